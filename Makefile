@@ -1,0 +1,122 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# "make help" lists the targets and variables, from the ## comments below.
+
+BUILD := build## where output goes
+KDIR ?= /lib/modules/$(shell uname -r)/build## the kernel headers to build against
+DESTDIR ?=## the root that install writes under
+PROVIDER_DIR ?= /usr/lib/$(shell $(CXX) -print-multiarch)/libibverbs## where libibverbs finds providers
+KERNEL := 6.12## the guest's kernel: 6.1, 6.12 or a kernel directory
+KERNELS := 6.1 6.12## the kernels that test and lint use
+TESTS :=## a regular expression that selects tests by name
+ROWS :=## a regular expression that selects rows of the benchmark
+ROUNDS := 5## how many runs each median of the benchmark is taken from
+
+CXXFLAGS ?= -O2 -g
+override CPPFLAGS += -Iinclude
+override CXXFLAGS += -std=c++20 -Wall -Wextra -Wshadow -Werror
+
+BUILD_PACKAGES := g++ make libelf1 libibverbs-dev
+GUEST_PACKAGES := $(BUILD_PACKAGES) qemu-system-x86 busybox-static kmod xz-utils iproute2 ethtool \
+	procps ibverbs-utils ibverbs-providers rdmacm-utils perftest
+BENCH_PACKAGES := $(GUEST_PACKAGES) iperf3 sockperf jq
+TEST_PACKAGES := $(GUEST_PACKAGES) libcmocka-dev libgtest-dev librdmacm-dev pkgconf tcpdump \
+	python3-scapy
+LINT_PACKAGES := $(TEST_PACKAGES) sparse clang-format clang-tidy shellcheck perl
+
+# Each build.mk adds to these. The provider's also sets PROVIDER and PROVIDER_ABIS.
+CXX_SOURCES :=
+HOST_TESTS :=
+GUEST_PROGRAMS :=
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+MAKEFLAGS += --no-print-directory
+
+include $(wildcard lib/build.mk tests/*/build.mk tests/guest/*/build.mk)
+
+$(BUILD)/%.o: %.cpp
+	@mkdir -p $(@D)
+	$(CXX) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
+
+-include $(CXX_SOURCES:%.cpp=$(BUILD)/%.d)
+
+.PHONY: all module provider install install-module install-provider clean help
+
+all: module provider ## build the module and the provider
+
+RELEASE = $(or $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
+	'$(KDIR)/include/generated/utsrelease.h' 2>/dev/null), \
+	$(error $(KDIR) holds no kernel headers. Install them, set KDIR, or try "make demo"))
+MODULE_TREE = $(abspath $(BUILD))/$(RELEASE)
+
+# kbuild writes beside its sources, so each kernel gets a tree of links to them.
+module: ## build only weft.ko
+	@mkdir -p $(MODULE_TREE)
+	@find $(MODULE_TREE) -xtype l -delete
+	@cp -rsf $(CURDIR)/kernel $(CURDIR)/include $(MODULE_TREE)
+	@$(MAKE) -C $(KDIR) M=$(MODULE_TREE)/kernel modules
+
+provider: $(PROVIDER) ## build only the provider
+
+install: install-module install-provider ## install both, under DESTDIR if it is set
+
+install-module: module
+	install -D -m 644 $(MODULE_TREE)/kernel/weft.ko $(DESTDIR)/lib/modules/$(RELEASE)/updates/weft.ko
+	$(if $(DESTDIR),,depmod $(RELEASE))
+
+install-provider: provider ## install only the provider, to go with a module from DKMS
+	install -D -m 644 $(PROVIDER) $(DESTDIR)$(PROVIDER_DIR)/libweft.so
+	for abi in $(PROVIDER_ABIS); do \
+		ln -sf libweft.so $(DESTDIR)$(PROVIDER_DIR)/libweft-rdmav$$abi.so || exit; \
+	done
+	echo 'driver weft' | install -D -m 644 /dev/stdin $(DESTDIR)/etc/libibverbs.d/weft.driver
+
+clean: ## remove what was built
+	rm -rf $(BUILD)
+
+help: ## list the targets and variables
+	@echo Targets:
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18 | sed 's/^/  /'
+	@echo Variables:
+	@sed -n 's/^\([A-Z_]*\) [:?]=.*## /\1\t/p' Makefile | expand -t 18 | sed 's/^/  /'
+
+# The targets below install packages first, so they build in a make of their own.
+SUBMAKE_FLAGS = -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+GUEST = scripts/guest -k $(KERNEL) -e BUILD=$(abspath $(BUILD))
+
+.PHONY: guest-files guest-provider test-programs demo shell run test bench
+
+# What a guest installs: the module for each of KERNELS, and the staged provider.
+guest-files: guest-provider
+	@for kernel in $(KERNELS); do \
+		directory=$$(scripts/kernel $$kernel) || exit; \
+		echo "Building the module for Linux $${directory##*/}" >&2; \
+		$(MAKE) module KDIR=$$directory/build || exit; \
+	done
+
+guest-provider: provider
+	@$(MAKE) install-provider DESTDIR=$(BUILD)/stage
+
+test-programs: $(HOST_TESTS) $(GUEST_PROGRAMS)
+
+demo: ## move data between two hosts in a throwaway guest
+	@scripts/need $(GUEST_PACKAGES)
+	@$(MAKE) $(SUBMAKE_FLAGS) guest-files KERNELS=$(KERNEL)
+	@echo "Booting a guest"
+	@$(GUEST) -o $(BUILD)/logs/demo tests/guest/demo
+
+shell: ## open a prompt in that guest, with both devices up
+	@scripts/need $(GUEST_PACKAGES)
+	@$(MAKE) $(SUBMAKE_FLAGS) guest-files KERNELS=$(KERNEL)
+	@echo "Booting a guest"
+	@$(GUEST) -o $(BUILD)/logs/shell -t 0 -i tests/guest/session
+
+# Through the environment and unexpanded, so that quotes and dollars reach the guest as typed.
+unexport CMD
+run: export GUEST_COMMAND = $(value CMD)
+run: ## run CMD='...' in that guest, and fail if it does
+	@$(if $(value CMD),,$(error Say what to run: make run CMD='ibv_devinfo'))
+	@scripts/need $(GUEST_PACKAGES)
+	@$(MAKE) $(SUBMAKE_FLAGS) guest-files KERNELS=$(KERNEL)
+	@$(GUEST) -o $(BUILD)/logs/run -t 0 tests/guest/session "$$GUEST_COMMAND"

@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash disable=SC2034
+#
+# Shared by the scripts that run on the host.
+
+TOP=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/weft
+# Debian leaves depmod and modprobe off an ordinary user's path.
+PATH=$PATH:/usr/sbin:/sbin
+
+die() {
+	echo "${0##*/}: $*" >&2
+	exit 2
+}
+
+# Prints the comment that opens the calling script.
+usage() {
+	sed -n '4,/^[^#]/s/^# \?//p' "$0"
+}
+
+# dependency PACKAGE REGEX: prints the first dependency whose name matches.
+dependency() {
+	apt-cache depends "$1" | sed -n "s/^ *Depends: \($2\)$/\1/p" | grep -m 1 . ||
+		die "apt does not know $1: run apt-get update, with bookworm-security among its sources"
+}
+
+# unpack_packages DIRECTORY PACKAGE...: unpacks Debian packages without installing them.
+unpack_packages() {
+	local directory=$1 archive
+	shift
+
+	(cd "$directory" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$@" >&2) ||
+		die "cannot download $*: run apt-get update"
+	for archive in "$directory"/*.deb; do
+		dpkg -x "$archive" "$directory"
+		rm "$archive"
+	done
+}
