@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Weft's identity, and the private data that it adds to uverbs commands.
+ *
+ * Structures only ever grow at the end. The kernel refuses a command with
+ * non-zero bytes that it does not know, and zeroes the part of a response that
+ * it does not know.
+ */
+#ifndef WEFT_COMMANDS_H
+#define WEFT_COMMANDS_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+/* Far from upstream's driver ids and from the ABIs other providers accept. */
+#define WEFT_DRIVER_ID		0x57454654
+#define WEFT_ABI_VERSION	1001
+
+/* Arguments for a shared mmap() of the command fd, for reading and writing. */
+struct weft_mapping {
+	__aligned_u64 offset;
+	__aligned_u64 size;
+};
+
+/* Where a work queue lies in its mapping. */
+struct weft_ring_layout {
+	__u32 control_offset;	/* struct weft_ring_control */
+	__u32 slots_offset;
+	__u32 entries;		/* a power of two, or 0 */
+	__u32 stride;		/* bytes from one slot to the next */
+};
+
+/* The capacity, a power of two, comes back as the command's cqe. */
+struct weft_create_cq_resp {
+	struct weft_mapping control;	/* struct weft_cq_control */
+	struct weft_mapping entries;	/* struct weft_cqe[cqe] */
+};
+
+/*
+ * Indices go on across a resize. The kernel leaves the slots of unpolled
+ * entries empty in the new mapping, and the program copies them there from the
+ * old one before it moves head again.
+ */
+struct weft_resize_cq_resp {
+	struct weft_mapping entries;
+};
+
+struct weft_create_qp_cmd {
+	__aligned_u64 cookie;	/* returned in each completion */
+};
+
+/*
+ * A move to RESET drops all requests and sets head and tail of both queues to
+ * zero, so the program must not post while it makes that move.
+ */
+struct weft_create_qp_resp {
+	struct weft_mapping mapping;
+	struct weft_ring_layout send;
+	struct weft_ring_layout recv;	/* no entries with an SRQ */
+};
+
+struct weft_create_srq_resp {
+	struct weft_mapping mapping;
+	struct weft_ring_layout recv;
+};
+
+struct weft_create_ah_resp {
+	__u32 ah;
+	__u32 reserved;
+};
+
+/*
+ * The doorbell is a file that serves all the QPs of one context. One
+ * RDMA_VERBS_IOCTL opens it: the attribute is a new fd, which comes back in
+ * its data field.
+ */
+#define WEFT_OBJECT_DOORBELL		0x1000
+#define WEFT_METHOD_DOORBELL_OPEN	0x1000
+#define WEFT_ATTR_DOORBELL_OPEN_FD	0x1000
+
+/*
+ * The argument of each is a QP number. They fail with EINVAL if the context
+ * has no such QP, and with EIO once the device is gone.
+ */
+#define WEFT_DOORBELL_SEND	_IO(0x1b, 0xe0)
+#define WEFT_DOORBELL_RECV	_IO(0x1b, 0xe1)
+
+#endif /* WEFT_COMMANDS_H */
