@@ -62,11 +62,11 @@ provider: $(PROVIDER) ## build only the provider
 install: install-module install-provider ## install both, under DESTDIR if it is set
 
 install-module: module
-	install -D -m 644 $(MODULE_TREE)/kernel/weft.ko $(DESTDIR)/lib/modules/$(RELEASE)/updates/weft.ko
+	install -C -D -m 644 $(MODULE_TREE)/kernel/weft.ko $(DESTDIR)/lib/modules/$(RELEASE)/updates/weft.ko
 	$(if $(DESTDIR),,depmod $(RELEASE))
 
 install-provider: provider ## install only the provider, to go with a module from DKMS
-	install -D -m 644 $(PROVIDER) $(DESTDIR)$(PROVIDER_DIR)/libweft.so
+	install -C -D -m 644 $(PROVIDER) $(DESTDIR)$(PROVIDER_DIR)/libweft.so
 	for abi in $(PROVIDER_ABIS); do \
 		ln -sf libweft.so $(DESTDIR)$(PROVIDER_DIR)/libweft-rdmav$$abi.so || exit; \
 	done
@@ -87,12 +87,12 @@ GUEST = scripts/guest -k $(KERNEL) -e BUILD=$(abspath $(BUILD))
 
 .PHONY: guest-files guest-provider test-programs demo shell run test bench
 
-# What a guest installs: the module for each of KERNELS, and the staged provider.
+# Guests take Weft from what install stages, with a module for each of KERNELS.
 guest-files: guest-provider
 	@for kernel in $(KERNELS); do \
 		directory=$$(scripts/kernel $$kernel) || exit; \
 		echo "Building the module for Linux $${directory##*/}" >&2; \
-		$(MAKE) module KDIR=$$directory/build || exit; \
+		$(MAKE) install-module KDIR=$$directory/build DESTDIR=$(BUILD)/stage || exit; \
 	done
 
 guest-provider: provider
@@ -114,9 +114,16 @@ shell: ## open a prompt in that guest, with both devices up
 
 # Through the environment and unexpanded, so that quotes and dollars reach the guest as typed.
 unexport CMD
+run: MAKEOVERRIDES := BUILD=$(BUILD)
 run: export GUEST_COMMAND = $(value CMD)
 run: ## run CMD='...' in that guest, and fail if it does
 	@$(if $(value CMD),,$(error Say what to run: make run CMD='ibv_devinfo'))
 	@scripts/need $(GUEST_PACKAGES)
 	@$(MAKE) $(SUBMAKE_FLAGS) guest-files KERNELS=$(KERNEL)
 	@$(GUEST) -o $(BUILD)/logs/run -t 0 tests/guest/session "$$GUEST_COMMAND"
+
+test: ## run the tests, here and in guests
+	@scripts/need $(TEST_PACKAGES)
+	@$(MAKE) $(SUBMAKE_FLAGS) guest-files test-programs
+	@BUILD=$(abspath $(BUILD)) KERNELS='$(KERNELS)' TESTS='$(value TESTS)' \
+		scripts/test $(HOST_TESTS)

@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# Adding a device, and how it follows its interface.
+
+devinfo() {
+	local info
+
+	two_hosts
+	info=$(on a ibv_devinfo -v -d weft_a)
+	expect_match 'hca_id:\s+weft_a' "$info"
+	expect_match 'state:\s+PORT_ACTIVE' "$info"
+	expect_match 'link_layer:\s+Ethernet' "$info"
+	expect_match 'active_mtu:\s+1024' "$info"
+	expect_match "::ffff:${IP4[a]}, RoCE v2" "$info"
+	expect_match "${IP6[a]}, RoCE v2" "$info"
+	expect_match 'max_cqe:\s+([0-9]+)' "$info"
+	((BASH_REMATCH[1] >= 4000000)) || fail "max_cqe is only ${BASH_REMATCH[1]}"
+	expect_match 'weft_a.*weft_b|weft_b.*weft_a' "$(ibv_devices)"
+	expect_match 'state ACTIVE .*netdev eth0' "$(on a rdma link show weft_a/1)"
+}
+
+has_seen() {
+	[[ $(</run/events) == *"$1"* ]]
+}
+
+port_state() {
+	two_hosts
+	: >/run/events
+	on a ibv_asyncwatch -d weft_a >>/run/events &
+	wait_for has_seen 'async event FD'
+
+	# Taking the far end down removes the carrier and leaves the interface up.
+	ip -n b link set eth0 down
+	wait_for port_is b DOWN
+	wait_for port_is a DOWN
+	wait_for has_seen IBV_EVENT_PORT_ERR
+
+	ip -n b link set eth0 up
+	wait_for port_is b ACTIVE
+	wait_for port_is a ACTIVE
+	wait_for has_seen IBV_EVENT_PORT_ACTIVE
+	wait_for gid_index b "${IP4[b]}"
+	pingpong rc 4096
+}
+
+active_mtu_is() {
+	[[ $(on a ibv_devinfo -d weft_a) =~ active_mtu:[[:space:]]+$1\  ]]
+}
+
+port_mtu() {
+	local sizes
+
+	two_hosts
+	for sizes in 9000:4096 4096:2048 1500:1024 1024:512 500:256; do
+		ip -n a link set eth0 mtu "${sizes%:*}"
+		wait_for active_mtu_is "${sizes#*:}"
+	done
+}
+
+device_is_gone() {
+	[[ ! -e /sys/class/infiniband/$1 ]]
+}
+
+interface_removed() {
+	two_hosts
+	pingpong rc 4096
+	ip -n a link delete eth0
+	wait_for device_is_gone weft_a
+	wait_for device_is_gone weft_b
+}
+
+unload_with_devices() {
+	two_hosts
+	pingpong rc 4096
+	rmmod weft
+	device_is_gone weft_a
+	device_is_gone weft_b
+}
+
+port_held_by_rxe() {
+	modprobe rdma_rxe
+	ip link add veth_a type veth peer veth_b
+	! rdma link add weft0 type weft netdev veth_a || fail "the link was added beside rdma_rxe"
+	expect_match $'weft[^\n]*rdma_rxe' "$(dmesg)"
+	rmmod rdma_rxe
+	rdma link add weft0 type weft netdev veth_a
+}
+
+testcase devinfo devinfo
+testcase port-state port_state
+testcase port-mtu port_mtu
+testcase interface-removed interface_removed
+testcase unload-with-devices unload_with_devices
+testcase port-held-by-rxe port_held_by_rxe

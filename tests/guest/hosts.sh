@@ -1,0 +1,176 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# Hosts inside one guest. A host is a network namespace with one interface and
+# one RDMA device.
+
+declare -A IP4=([a]=192.0.2.1 [b]=192.0.2.2 [c]=192.0.2.3 [d]=192.0.2.4)
+declare -A IP6=([a]=2001:db8::1 [b]=2001:db8::2 [c]=2001:db8::3 [d]=2001:db8::4)
+declare -A DEVICE=() INTERFACE=()
+
+# on HOST COMMAND...
+on() {
+	ip netns exec "$@"
+}
+
+# two_hosts [TYPE_A TYPE_B]: makes hosts a and b. A type is weft (the default) or rxe.
+two_hosts() {
+	host_pair a "${1:-weft}" b "${2:-weft}"
+}
+
+# host_pair HOST TYPE HOST TYPE: makes two hosts on a veth pair, with an MTU of $MTU.
+host_pair() {
+	add_namespace "$1" "$2"
+	add_namespace "$3" "$4"
+	ip link add "${INTERFACE[$1]}" netns "$1" mtu "${MTU:-1500}" type veth \
+		peer "${INTERFACE[$3]}" netns "$3" mtu "${MTU:-1500}"
+	configure_interface "$1"
+	configure_interface "$3"
+	[[ $2 != rxe || $4 != rxe ]] || force_over_link "$1" "$3"
+	add_device "$1" "$2"
+	add_device "$3" "$4"
+	wait_for host_is_ready "$1"
+	wait_for host_is_ready "$3"
+}
+
+# add_namespace HOST TYPE
+add_namespace() {
+	if [[ $2 == rxe ]]; then
+		# rxe works only in the first namespace, so the host is another name for that.
+		modprobe rdma_rxe
+		ip netns attach "$1" 1
+		INTERFACE[$1]=veth_$1
+	else
+		ip netns add "$1"
+		INTERFACE[$1]=eth0
+	fi
+}
+
+has_ipv6() {
+	[[ -d /proc/sys/net/ipv6 ]]
+}
+
+configure_interface() {
+	local interface=${INTERFACE[$1]} commands
+
+	commands=("link set lo up" "address add ${IP4[$1]}/24 dev $interface")
+	! has_ipv6 || commands+=("address add ${IP6[$1]}/64 dev $interface nodad")
+	commands+=("link set $interface up")
+	printf '%s\n' "${commands[@]}" | ip -n "$1" -batch -
+}
+
+# IPv4 between two hosts that share the first namespace would go by loopback.
+force_over_link() {
+	local host peer table=100
+
+	sysctl -q net.ipv4.conf.all.{accept_local=1,rp_filter=0,arp_ignore=1}
+	for host in "$1" "$2"; do
+		[[ $host == "$1" ]] && peer=$2 || peer=$1
+		echo "rule add priority 10 iif ${INTERFACE[$host]} lookup local"
+		echo "route add ${IP4[$peer]} dev ${INTERFACE[$host]} src ${IP4[$host]} table $table"
+	done | ip -batch -
+	ip -batch - <<-END
+		rule add priority 20 lookup $table
+		rule add priority 30 lookup local
+		rule delete priority 0
+	END
+}
+
+restore_routing_rules() {
+	[[ $(ip rule) != 0:* ]] || return 0
+	ip rule add priority 0 lookup local
+	printf 'rule delete priority %s\n' 10 10 20 30 | ip -batch -
+	sysctl -q net.ipv4.conf.all.{accept_local,arp_ignore}=0
+}
+
+# add_device HOST TYPE
+add_device() {
+	DEVICE[$1]=$2_$1
+	on "$1" rdma link add "${DEVICE[$1]}" type "$2" netdev "${INTERFACE[$1]}"
+	echo 0 >"/sys/class/infiniband/${DEVICE[$1]}/ports/1/hw_counters/lifespan"
+}
+
+host_is_ready() {
+	port_is "$1" ACTIVE && gid_index "$1" "${IP4[$1]}" &&
+		{ ! has_ipv6 || gid_index "$1" "${IP6[$1]}"; }
+} >/dev/null
+
+# port_is HOST ACTIVE|DOWN
+port_is() {
+	[[ $(<"/sys/class/infiniband/${DEVICE[$1]}/ports/1/state") == *": $2" ]]
+}
+
+# Removes every RDMA device, host and veth pair.
+remove_hosts() {
+	local path
+
+	for path in /sys/class/infiniband/*; do
+		[[ ! -e $path ]] || rdma link delete "${path##*/}" || return
+	done
+	for path in /sys/class/net/veth_*; do
+		[[ ! -e $path ]] || { ip link delete "${path##*/}" && restore_routing_rules; } || return
+	done
+	ip -all netns delete
+}
+
+# Prints an address as sysfs spells a GID.
+gid_of() {
+	local -a head tail groups=(0 0 0 0 0 0 0 0)
+	local i
+
+	if [[ $1 == *.* ]]; then
+		IFS=. read -ra head <<<"$1"
+		printf '0000:0000:0000:0000:0000:ffff:%02x%02x:%02x%02x\n' "${head[@]}"
+		return
+	fi
+	IFS=: read -ra head <<<"${1%::*}"
+	IFS=: read -ra tail <<<"${1#*::}"
+	for i in "${!head[@]}"; do groups[i]=0x${head[i]}; done
+	for i in "${!tail[@]}"; do groups[8 - ${#tail[@]} + i]=0x${tail[i]}; done
+	printf '%04x:%04x:%04x:%04x:%04x:%04x:%04x:%04x\n' "${groups[@]}"
+}
+
+# gid_index HOST ADDRESS
+gid_index() {
+	local table=/sys/class/infiniband/${DEVICE[$1]}/ports/1/gids wanted gid index
+
+	wanted=$(gid_of "$2")
+	for ((index = 0; index < 16; index++)); do
+		read -r gid <"$table/$index"
+		[[ $gid != "$wanted" ]] || { echo "$index" && return; }
+	done
+	return 1
+}
+
+# counter DEVICE NAME
+counter() {
+	local name=$2 value
+
+	[[ $1 != rxe_* || $name != tx_packets ]] || name=sent_pkts
+	[[ $1 != rxe_* || $name != rx_packets ]] || name=rcvd_pkts
+	read -r value <"/sys/class/infiniband/$1/ports/1/hw_counters/$name" && echo "$value"
+}
+
+# expect_counter DEVICE NAME -eq|-ge|... NUMBER
+expect_counter() {
+	local value
+
+	value=$(counter "$1" "$2")
+	test "$value" "$3" "$4" || fail "$2 of $1 is $value, expected $3 $4"
+}
+
+# Prints every device's counters that are not zero.
+show_counters() {
+	local path name value
+
+	for path in /sys/class/infiniband/*/ports/1/hw_counters; do
+		[[ -d $path ]] || continue
+		name=${path%/ports/*}
+		printf '%s:' "${name##*/}"
+		for name in "$path"/*; do
+			read -r value <"$name"
+			((value == 0)) || printf ' %s=%s' "${name##*/}" "$value"
+		done
+		echo
+	done
+}

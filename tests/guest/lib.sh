@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# What scripts inside a guest share: the test runner, its cases, the demo and
+# the benchmark. BUILD names the build directory.
+
+TOP=${BASH_SOURCE[0]%/tests/guest/lib.sh}
+STAGE=$BUILD/stage
+WEFT_MODULE=$STAGE/lib/modules/$(</proc/sys/kernel/osrelease)/updates/weft.ko
+
+# shellcheck source=tests/guest/hosts.sh
+source "$TOP/tests/guest/hosts.sh"
+# shellcheck source=tests/guest/tools.sh
+source "$TOP/tests/guest/tools.sh"
+
+fail() {
+	echo "error: $*" >&2
+	exit 1
+}
+
+# Makes any failing command end the script, and say where it stands.
+stop_at_errors() {
+	set -Eeuo pipefail
+	shopt -s inherit_errexit
+	trap 'echo "${BASH_SOURCE[0]#"$TOP"/}:$LINENO: status $? from: $BASH_COMMAND" >&2' ERR
+}
+
+# wait_for COMMAND...: repeats a command until it succeeds.
+wait_for() {
+	local deadline=$((SECONDS + 20))
+
+	until "$@"; do
+		((SECONDS < deadline)) || fail "gave up waiting for: $*"
+		sleep 0.05
+	done
+}
+
+# expect_match REGEX TEXT
+expect_match() {
+	[[ $2 =~ $1 ]] || fail "nothing matches '$1' in: $2"
+}
+
+# Installs what "make install" staged, so that libibverbs and modprobe find Weft.
+install_weft() {
+	local needs
+
+	cp -r "$STAGE"/{etc,usr} /
+	needs=$(modinfo -F depends "$WEFT_MODULE")
+	# An install rule saves running depmod over a whole kernel in emulation.
+	mkdir -p /run/modprobe.d
+	echo "install weft modprobe -a ib_uverbs rdma_ucm ${needs//,/ } &&" \
+		"insmod ${WEFT_MODULE@Q} \$CMDLINE_OPTS" >/run/modprobe.d/weft.conf
+	modprobe -a weft veth
+	ulimit -l unlimited
+}
+
+# Prints the lines of a kernel log that report a bug, and fails if there are none.
+kernel_complaints() {
+	grep -E -e 'WARNING:|BUG[: ]|Oops|UBSAN:|general protection fault,|Kernel panic' \
+		-e 'detected .*stall|blocked for more than|waiting for .* to become free' \
+		-e 'page allocation failure|Out of memory|_t: .*(leak|underflow)|ref_tracker:' \
+		-e 'suspected memory leak|Dead loop on virtual device' "$@"
+}

@@ -1,0 +1,161 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# Drivers for the stock RDMA programs. Each runs a server on host $SERVER and a
+# client on host $CLIENT over IP version $FAMILY, and checks from the devices'
+# counters that the packets went through them.
+
+CLIENT=a SERVER=b FAMILY=4
+
+address_of() {
+	if ((FAMILY == 4)); then echo "${IP4[$1]}"; else echo "${IP6[$1]}"; fi
+}
+
+# Whether a TCP socket or an rdma_cm identifier listens on a host.
+is_listening() {
+	[[ -n $(ss -N "$1" -Hltn) || $(on "$1" rdma resource show cm_id) == *LISTEN* ]]
+}
+
+# start_server COMMAND...: starts it on the first CPU and waits until $READY succeeds.
+start_server() {
+	server_log=/run/server.log
+	: >"$server_log"
+	on "$SERVER" taskset -c 0 "$@" >>"$server_log" 2>&1 &
+	server=$!
+	wait_for server_is_ready
+}
+
+server_is_ready() {
+	[[ -d /proc/$server ]] || fail "the server ended early: $(<"$server_log")"
+	"${READY:-is_listening}" "$SERVER"
+}
+
+# run_client COMMAND...: runs it on the second CPU, then waits for the server to succeed too.
+run_client() {
+	on "$CLIENT" taskset -c 1 "$@" || fail "$1 failed. Its server said: $(<"$server_log")"
+	wait "$server" || fail "the server of $1 failed: $(<"$server_log")"
+}
+
+# client_server PROGRAM OPTION...: for programs that take -d, a GID index and the server's name.
+client_server() {
+	local gid_option=-g server_gid client_gid
+
+	[[ $1 != ib_* ]] || gid_option=-x
+	server_gid=$(gid_index "$SERVER" "$(address_of "$SERVER")")
+	client_gid=$(gid_index "$CLIENT" "$(address_of "$CLIENT")")
+	start_server "$@" -d "${DEVICE[$SERVER]}" "$gid_option" "$server_gid"
+	run_client "$@" -d "${DEVICE[$CLIENT]}" "$gid_option" "$client_gid" "${IP4[$SERVER]}"
+}
+
+# crossing OUT BACK COMMAND...: at least OUT packets must go from the client's
+# device to the server's while the command runs, and BACK the other way.
+crossing() {
+	local client_device=${DEVICE[$CLIENT]} server_device=${DEVICE[$SERVER]} check device name
+	local -a checks=("$client_device tx_packets $1" "$server_device rx_packets $1"
+		"$server_device tx_packets $2" "$client_device rx_packets $2") goals=()
+	local least
+	shift 2
+
+	for check in "${checks[@]}"; do
+		read -r device name least <<<"$check"
+		goals+=("$device $name $(($(counter "$device" "$name") + least))")
+	done
+	"$@"
+	for check in "${goals[@]}"; do
+		read -r device name least <<<"$check"
+		expect_counter "$device" "$name" -ge "$least"
+		[[ $device != weft_* ]] || expect_counter "$device" rx_bad_icrc -eq 0
+	done
+}
+
+# How many packets carry a message of this many bytes on an Ethernet MTU of $MTU.
+packets_for() {
+	local payload=$((${MTU:-1500} < 4200 ? 1024 : 4096))
+
+	echo $((($1 + payload - 1) / payload))
+}
+
+# pingpong rc|uc|ud|srq BYTES [OPTION]...
+pingpong() {
+	local program=ibv_$1_pingpong size=$2 count=${COUNT:-100} packets output
+	shift 2
+
+	packets=$((count * $(packets_for "$size")))
+	output=$(crossing "$packets" "$packets" client_server "$program" -c -s "$size" -n "$count" "$@")
+	echo "$output"
+	expect_match "$count iters in" "$output"
+	# A failed data check is printed, but leaves the exit status at zero.
+	! grep 'invalid data' /run/server.log || fail "$program received wrong data"
+}
+
+# perftest send|write|read|atomic bw|lat BYTES [OPTION]...
+perftest() {
+	local operation=$1 measure=$2 size=$3 count=${COUNT:-50} out back=0 output
+	shift 3
+
+	out=$((count * $(packets_for "$size")))
+	[[ $measure == bw ]] || back=$out
+	[[ $operation != read && $operation != atomic ]] || back=$out out=$count
+	[[ $operation == atomic ]] || set -- -s "$size" "$@"
+	output=$(crossing "$out" "$back" client_server "ib_${operation}_$measure" -F -n "$count" "$@")
+	echo "$output"
+	expect_match $'\n'" $size +[0-9]+ +[0-9.]+" "$output"
+}
+
+# cm_pair PROGRAM SERVER_OPTIONS CLIENT_OPTIONS OPTION...: each side's options
+# end with the one that takes the server's address.
+cm_pair() {
+	local program=$1 address
+	local -a server_options client_options
+
+	read -ra server_options <<<"$2"
+	read -ra client_options <<<"$3"
+	shift 3
+	address=$(address_of "$SERVER")
+	start_server "$program" "$@" "${server_options[@]}" "$address"
+	run_client "$program" "$@" "${client_options[@]}" "$address"
+}
+
+# Each round is a READ and a WRITE of 4 packets each, whose bytes the client compares.
+run_rping() {
+	local output
+
+	output=$(crossing 80 80 cm_pair rping '-s -a' '-c -a' -V -C 20 -S 4000 2>&1) || fail "$output"
+	[[ $output != *mismatch* ]] || fail "$output"
+}
+
+run_ucmatose() {
+	crossing 80 80 cm_pair ucmatose -b -s -c 4 -C 10 -S 2000
+}
+
+run_udaddy() {
+	crossing 20 20 cm_pair udaddy -b -s -c 2 -C 10 -S 1000
+}
+
+has_joined() {
+	[[ $(<"$server_log") == *joined* ]]
+}
+
+multicast_pair() {
+	local group=239.1.2.3
+
+	((FAMILY == 4)) || group=ff0e::1:2:3
+	READY=has_joined start_server stdbuf -oL mckey -m "$group" -b "$(address_of "$SERVER")" "$@"
+	run_client mckey -m "$group" -b "$(address_of "$CLIENT")" -s "$@"
+}
+
+run_mckey() {
+	crossing 20 0 multicast_pair -C 20 -S 1000
+}
+
+# between_hosts COMMAND...: runs a driver between two Weft hosts.
+between_hosts() {
+	two_hosts
+	"$@"
+}
+
+# within_host COMMAND...: runs a driver with both ends on one device and address.
+within_host() {
+	two_hosts
+	SERVER=$CLIENT "$@"
+}
