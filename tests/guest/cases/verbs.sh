@@ -1,0 +1,118 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# The project's own verbs test, in tests/guest/verbs, over each kind of path.
+
+# Each operation on each transport, briefly.
+BASICS='Data.Sizes*Classic:Data.BothDirections/*Classic:Atomic.Each*Classic:OwnAddress.*'
+# What must succeed however the link mistreats packets.
+RELIABLE='Data.*/RcClassic:LongMessage.Rc*:Ordering.*Classic:Atomic.*:RandomMix.*:RcSrq.Inter*'
+# What rxe does as the specification says, on both kernels.
+RXE_CAN='Data.*Classic:Ordering.*Classic:Atomic.*Classic:RandomMix.*Classic:Datagram.*:NotReady.*'
+RXE_CAN+=':Collectives.Slices*:Srq.Feeds*:ErrorInAChain.Remote:Protection.Unreliable*'
+RXE_CAN+=':Window.GrantsAccess*Classic:Window.GrantsOnly*Classic'
+RXE_CAN+='-Datagram.QkeyWithItsTopBit*:Datagram.LongerThanTheMtu*'
+
+# verbs_test FILTER: runs the tests that match, with $CLIENT as host A and $SERVER as host B.
+verbs_test() {
+	local gid_a gid_b
+
+	gid_a=$(gid_index "$CLIENT" "$(address_of "$CLIENT")")
+	gid_b=$(gid_index "$SERVER" "$(address_of "$SERVER")")
+	VERBS_DEVICE_A=${DEVICE[$CLIENT]} VERBS_GID_A=$gid_a \
+		VERBS_DEVICE_B=${DEVICE[$SERVER]} VERBS_GID_B=$gid_b \
+		"$BUILD/tests/verbs-test" --gtest_brief=1 --gtest_filter="$1" | tee /run/verbs.log
+	expect_match 'PASSED +\] [1-9]' "$(</run/verbs.log)"
+}
+
+across() {
+	two_hosts
+	crossing 10 10 verbs_test "$1"
+}
+
+on_loopback() {
+	add_namespace a weft
+	INTERFACE+=([a]=lo) IP4+=([a]=127.0.0.1) IP6+=([a]=::1)
+	ip -n a link set lo up
+	add_device a weft
+	wait_for host_is_ready a
+	SERVER=a FAMILY=4 verbs_test "$BASICS"
+	SERVER=a FAMILY=6 verbs_test "$BASICS"
+}
+
+# Hosts a and b are one namespace, which holds both ends of the veth pair.
+second_local_device() {
+	local host
+
+	add_namespace a weft
+	ln -s a /run/netns/b
+	INTERFACE+=([b]=eth1)
+	ip -n a link add eth0 type veth peer eth1
+	on a sysctl -q net.ipv4.conf.{all,eth0,eth1}.{accept_local=1,rp_filter=0,arp_ignore=1}
+	for host in a b; do
+		configure_interface $host
+		add_device $host weft
+	done
+	wait_for host_is_ready a
+	wait_for host_is_ready b
+	crossing 10 10 verbs_test "$BASICS"
+}
+
+# Makes hosts a and b with a bridge between them, whose ports are to_a and to_b.
+bridged_hosts() {
+	local host
+
+	ip netns add switch
+	ip -n switch link add bridge0 up type bridge
+	for host in a b; do
+		add_namespace $host weft
+		ip -n switch link add to_$host up master bridge0 type veth peer eth0 netns $host
+		configure_interface $host
+		add_device $host weft
+	done
+	wait_for host_is_ready a
+	wait_for host_is_ready b
+}
+
+# The RDMA core gives up on an address after one lost neighbour request.
+pin_neighbour() {
+	ip -n "$1" neighbour replace "$(address_of "$2")" dev eth0 nud permanent \
+		lladdr "$(on "$2" cat /sys/class/net/eth0/address)"
+}
+
+# impaired batches|packets NETEM_OPTION...: netem takes a batch as one packet unless it is cut up.
+impaired() {
+	local host
+
+	bridged_hosts
+	pin_neighbour a b
+	pin_neighbour b a
+	for host in a b; do
+		[[ $1 == batches ]] || on $host ethtool -K eth0 tx-udp-segmentation off tx-gso-list off
+		tc -n switch qdisc add dev to_$host root netem limit 10000 "${@:2}"
+	done
+	crossing 1000 1000 verbs_test "$RELIABLE"
+	for host in a b; do
+		expect_match 'dropped [1-9]' "$(tc -n switch -s qdisc show dev to_$host)"
+	done
+}
+
+against_rxe() {
+	two_hosts "$@"
+	crossing 1000 1000 verbs_test "$RXE_CAN"
+}
+
+TIMEOUT=240 testcase all across '-Huge.*'
+TIMEOUT=180 testcase huge between_hosts verbs_test 'Huge.*'
+FAMILY=6 testcase ipv6 across "$BASICS:RandomMix.*Classic:Datagram.*:Multicast.*"
+MTU=9000 testcase jumbo across "$BASICS:Data.EveryPathMtu/*Classic:RandomMix.*Extended"
+testcase own-address within_host verbs_test "$BASICS:RandomMix.*Classic:Protection.Remote*:NotReady.*"
+testcase loopback on_loopback
+testcase second-local-device second_local_device
+
+TIMEOUT=120 testcase lost-batches impaired batches loss 5%
+TIMEOUT=120 FAMILY=6 testcase lost-reordered-duplicated \
+	impaired packets loss 2% duplicate 3% delay 1ms reorder 90%
+
+TIMEOUT=120 testcase to-rxe against_rxe weft rxe
+TIMEOUT=120 testcase from-rxe against_rxe rxe weft
