@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * A batch is a run of RoCE packets behind one IP and UDP header, which
+ * segmentation turns into ordinary datagrams. All its packets have one size,
+ * except that the last may be shorter, and their IPv4 IDs count up.
+ */
+#ifndef WEFT_ENGINE_BATCH_H
+#define WEFT_ENGINE_BATCH_H
+
+#include "engine/icrc.h"
+
+/* GRO merges no more packets, and the IP length field holds no more bytes. */
+#define WEFT_BATCH_MAX_PACKETS	64
+#define WEFT_BATCH_MAX_BYTES	65280
+
+/* Sizes here include the ICRC. */
+#define WEFT_MIN_SEGMENT	(WEFT_BTH_SIZE + WEFT_ICRC_SIZE)
+#define WEFT_MAX_SEGMENT	(WEFT_MAX_HEADERS + WEFT_MAX_MTU + WEFT_ICRC_SIZE)
+
+/* A batch being built. */
+struct weft_batch {
+	u32 bytes;
+	u16 packets;
+	u16 segment_size;
+	u16 first_id;
+};
+
+bool weft_batch_fits(const struct weft_batch *batch, u32 size);
+void weft_batch_add(struct weft_batch *batch, struct weft_envelope *envelope,
+		    u8 *segment, u32 size);
+void weft_batch_restart(struct weft_batch *batch);
+
+/* What is left to read of a received batch. */
+struct weft_segments {
+	u32 offset;
+	u32 end;
+	u32 segment_size;
+	u16 first_id;
+	bool constant_id;
+};
+
+u32 weft_segments_next_size(const struct weft_segments *segments);
+u16 weft_segments_next_id(const struct weft_segments *segments);
+bool weft_segments_verify(struct weft_segments *segments, struct weft_envelope *envelope,
+			  const u8 *segment, u32 size);
+
+#endif /* WEFT_ENGINE_BATCH_H */

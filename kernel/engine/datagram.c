@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Receives on UD QPs. Nothing that a stranger sends can put one in error. */
+
+#include "engine/qp.h"
+
+#define MAD_SIZE	256
+
+static enum weft_verdict place(struct weft_visit *visit, const struct weft_packet *packet,
+			       const struct weft_origin *origin)
+{
+	enum weft_verdict verdict;
+
+	if (visit->qp->qpn == 1 && packet->payload_length != MAD_SIZE)
+		return WEFT_BAD_LENGTH;
+	if (!weft_recv_take(visit))
+		return WEFT_NO_RECEIVE;
+
+	/* The payload goes first, so that one that is too long writes nothing. */
+	verdict = weft_recv_write(visit, WEFT_GRH_SIZE, packet->payload, packet->payload_length);
+	if (verdict != WEFT_EXECUTED)
+		return verdict;
+	return weft_recv_write(visit, 0, origin->grh, WEFT_GRH_SIZE);
+}
+
+void weft_datagram_receive(struct weft_visit *visit, const struct weft_packet *packet,
+			   const struct weft_origin *origin)
+{
+	struct weft_qp *qp = visit->qp;
+	enum weft_verdict verdict;
+
+	if (!weft_qp_accepts(visit, packet, weft_qp_can_receive(qp)))
+		return;
+	if (packet->qkey != qp->qkey) {
+		weft_host_count(qp, WEFT_COUNT_RX_BAD_QKEY);
+		return;
+	}
+
+	verdict = place(visit, packet, origin);
+	weft_responder_count(qp, verdict);
+	if (verdict == WEFT_RECEIVE_BROKEN) {
+		weft_recv_fail_broken(visit);
+	} else if (verdict == WEFT_EXECUTED) {
+		struct weft_cqe cqe = {
+			.byte_len = WEFT_GRH_SIZE + packet->payload_length,
+			.src_qp = packet->source_qpn,
+			.flags = WEFT_CQE_GRH | origin->cqe_flags,
+			.vlan_id = origin->vlan_id,
+		};
+
+		weft_recv_complete(visit, &cqe, packet);
+	}
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * All that the engine asks of whoever runs it: the module, a unit test or the
+ * simulator. These are resolved at link time, called only during a visit, and
+ * never sleep.
+ */
+#ifndef WEFT_ENGINE_HOST_H
+#define WEFT_ENGINE_HOST_H
+
+#include <rdma/ib_verbs.h>
+#include <weft/rings.h>
+
+#include "engine/counters.h"
+#include "engine/visit.h"
+
+struct weft_recv;
+
+/*
+ * Room for one packet of @length bytes, from the BTH to the end of the pad, or
+ * NULL if the link has none now. The packet is sent only if it is committed.
+ */
+u8 *weft_host_reserve(struct weft_tx *tx, u32 length);
+void weft_host_commit(struct weft_tx *tx);
+
+/*
+ * Aims the next datagram at an address handle. Returns the most that it can
+ * carry, or 0 if @qp may not use such a handle.
+ */
+u32 weft_host_address(struct weft_qp *qp, struct weft_tx *tx, u64 ah);
+
+/*
+ * The valid region that has exactly this key, or NULL. It does not change until
+ * it is put. A visit holds one at most, and none while it changes a key.
+ */
+struct weft_region *weft_host_get_region(struct weft_qp *qp, u32 key);
+void weft_host_put_region(struct weft_region *region);
+
+/* Executes a bind, a fast registration or a local invalidation. */
+enum ib_wc_status weft_host_change_key(struct weft_qp *qp, const struct weft_send_wqe *wqe);
+/* Invalidates a key at the peer's request, if the peer is entitled to that. */
+bool weft_host_invalidate(struct weft_qp *qp, u32 key);
+
+/* Takes a request from the QP's shared receive queue, if it has any. */
+bool weft_host_take_shared(struct weft_qp *qp, struct weft_recv *recv);
+
+/* Sets the cookie and sequence of @cqe and adds it. False if the CQ is full. */
+bool weft_host_complete(struct weft_qp *qp, struct weft_cqe *cqe, bool solicited);
+void weft_host_event(struct weft_qp *qp, enum ib_event_type event);
+void weft_host_count(struct weft_qp *qp, enum weft_counter counter);
+
+#endif /* WEFT_ENGINE_HOST_H */

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The invariant CRC of a RoCE v2 packet (IBA annex A17). */
+#ifndef WEFT_ENGINE_ICRC_H
+#define WEFT_ENGINE_ICRC_H
+
+#include <linux/types.h>
+
+#include "engine/wire.h"
+
+#define WEFT_ICRC_SIZE		4
+#define WEFT_IPV4_HEADER_SIZE	20
+#define WEFT_IPV6_HEADER_SIZE	40
+#define WEFT_UDP_HEADER_SIZE	8
+
+/*
+ * The IP and UDP headers as the ICRC sees them, with room for the BTH. One
+ * envelope serves a whole batch, whose packets differ only in length and ID.
+ */
+struct weft_envelope {
+	u8 bytes[WEFT_IPV6_HEADER_SIZE + WEFT_UDP_HEADER_SIZE + WEFT_BTH_SIZE] __aligned(8);
+	u8 ip_size;
+};
+
+void weft_envelope_init(struct weft_envelope *envelope, const void *ip, const void *udp);
+u32 weft_icrc(struct weft_envelope *envelope, u16 ip_id, const u8 *packet, u32 length);
+
+#endif /* WEFT_ENGINE_ICRC_H */

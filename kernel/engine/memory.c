@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The only code that touches a program's buffers. Key, domain, rights and
+ * range are checked again for every packet, since any may change between two.
+ */
+
+#include <linux/atomic.h>
+#include <linux/string.h>
+
+#include "engine/host.h"
+#include "engine/memory.h"
+#include "engine/qp.h"
+
+#define REMOTE_ACCESS \
+	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
+
+enum action { CHECK, COPY_OUT, COPY_IN };
+
+u64 weft_memory_length(const struct weft_sge *sge, u32 count)
+{
+	u64 length = 0;
+
+	while (count--)
+		length += sge++->length;
+	return length;
+}
+
+void weft_memory_release(struct weft_visit *visit)
+{
+	if (visit->held) {
+		weft_host_put_region(visit->held);
+		visit->held = NULL;
+	}
+}
+
+/* The region stays held, as the next packet will probably want the same one. */
+static const struct weft_region *authorise(struct weft_visit *visit,
+					   const struct weft_buffers *buffers,
+					   const struct weft_sge *sge)
+{
+	const struct weft_region *region;
+
+	if (!visit->held || visit->held->key != sge->lkey) {
+		weft_memory_release(visit);
+		visit->held = weft_host_get_region(visit->qp, sge->lkey);
+	}
+
+	region = visit->held;
+	if (!region || region->pd != buffers->pd || buffers->access & ~region->access)
+		return NULL;
+	if (region->is_window && !(buffers->access & REMOTE_ACCESS))
+		return NULL;
+	if (region->bound_qpn && region->bound_qpn != visit->qp->qpn)
+		return NULL;
+	if (sge->addr < region->iova || sge->length > region->length ||
+	    sge->addr - region->iova > region->length - sge->length)
+		return NULL;
+	return region;
+}
+
+/* Cuts @length down to what is contiguous at the pointer returned. */
+static u8 *locate(const struct weft_region *region, u64 address, u32 *length)
+{
+	u64 position, page_size, in_page;
+
+	if (!region->pages)
+		return (u8 *)(uintptr_t)address;
+
+	position = address - region->iova + region->offset;
+	page_size = 1ULL << region->page_shift;
+	in_page = position & (page_size - 1);
+	*length = min_t(u64, *length, page_size - in_page);
+	return (u8 *)region->pages[position >> region->page_shift] + in_page;
+}
+
+/*
+ * Programs wait for a message by watching its last byte or word, so that is
+ * stored last, and in one piece.
+ */
+static void store_in_order(u8 *to, const u8 *from, u32 length)
+{
+	u32 tail = min_t(u32, length, ((uintptr_t)to + length - 1) % sizeof(u64) + 1);
+	u32 body = length - tail;
+	u64 word;
+
+	memcpy(to, from, body);
+	/* Pairs with whatever barrier the watching program has. */
+	smp_wmb();
+	if (tail == sizeof(word)) {
+		memcpy(&word, from + body, sizeof(word));
+		WRITE_ONCE(*(u64 *)(to + body), word);
+	} else {
+		while (body < length) {
+			WRITE_ONCE(to[body], from[body]);
+			body++;
+		}
+	}
+}
+
+static void copy(const struct weft_region *region, u64 address, u8 *data, u32 length,
+		 enum action action)
+{
+	while (length) {
+		u32 part = length;
+		u8 *memory = locate(region, address, &part);
+
+		if (action == COPY_OUT)
+			memcpy(data, memory, part);
+		else
+			store_in_order(memory, data, part);
+		address += part;
+		data += part;
+		length -= part;
+	}
+}
+
+static bool walk(struct weft_visit *visit, const struct weft_buffers *buffers,
+		 u32 offset, u8 *data, u32 length, enum action action)
+{
+	const struct weft_sge *sge = buffers->sge, *end = sge + buffers->count;
+
+	for (; length && sge != end; sge++) {
+		const struct weft_region *region;
+		u32 part;
+
+		if (offset >= sge->length) {
+			offset -= sge->length;
+			continue;
+		}
+
+		region = authorise(visit, buffers, sge);
+		if (!region)
+			return false;
+
+		part = min(length, sge->length - offset);
+		if (action != CHECK) {
+			copy(region, sge->addr + offset, data, part, action);
+			data += part;
+		}
+		length -= part;
+		offset = 0;
+	}
+	return !length;
+}
+
+/* No bytes need no key: an empty range always passes. */
+bool weft_memory_check(struct weft_visit *visit, const struct weft_buffers *buffers,
+		       u32 offset, u32 length)
+{
+	return walk(visit, buffers, offset, NULL, length, CHECK);
+}
+
+bool weft_memory_read(struct weft_visit *visit, const struct weft_buffers *buffers,
+		      u32 offset, void *to, u32 length)
+{
+	return walk(visit, buffers, offset, to, length, COPY_OUT);
+}
+
+/* Writes nothing unless every buffer that it would touch passes its checks. */
+bool weft_memory_write(struct weft_visit *visit, const struct weft_buffers *buffers,
+		       u32 offset, const void *from, u32 length)
+{
+	if (buffers->count > 1 && !weft_memory_check(visit, buffers, offset, length))
+		return false;
+	return walk(visit, buffers, offset, (u8 *)from, length, COPY_IN);
+}
+
+/* The target of an atomic, good until the visit next touches memory. */
+u64 *weft_memory_word(struct weft_visit *visit, u32 rkey, u64 address)
+{
+	struct weft_sge sge = { .addr = address, .length = sizeof(u64), .lkey = rkey };
+	struct weft_buffers buffers = { .access = IB_ACCESS_REMOTE_ATOMIC, .pd = visit->qp->pd };
+	const struct weft_region *region = authorise(visit, &buffers, &sge);
+	u8 *word;
+
+	if (!region)
+		return NULL;
+
+	/* A zero-based window can put an aligned address on unaligned memory. */
+	word = locate(region, address, &sge.length);
+	return (uintptr_t)word % sizeof(u64) ? NULL : (u64 *)word;
+}

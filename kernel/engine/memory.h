@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Checked access to registered memory. */
+#ifndef WEFT_ENGINE_MEMORY_H
+#define WEFT_ENGINE_MEMORY_H
+
+#include <weft/rings.h>
+
+#include "engine/visit.h"
+
+/* What a key stands for: a memory region, or a window onto one. */
+struct weft_region {
+	const void *pd;
+	u64 iova;
+	u64 length;
+	u32 key;
+	u32 access;		/* enum ib_access_flags */
+	u32 bound_qpn;		/* the one QP that may use it; 0 for any */
+	bool is_window;		/* and so of no use as a local key */
+	u8 page_shift;
+	u64 offset;		/* of iova, from the start of the first page */
+	void **pages;		/* NULL if addresses are kernel pointers */
+};
+
+/* A list of buffers, and the right with which they are used. */
+struct weft_buffers {
+	const struct weft_sge *sge;
+	u32 count;
+	u32 access;		/* one of enum ib_access_flags; 0 to read locally */
+	const void *pd;
+};
+
+u64 weft_memory_length(const struct weft_sge *sge, u32 count);
+bool weft_memory_check(struct weft_visit *visit, const struct weft_buffers *buffers,
+		       u32 offset, u32 length);
+bool weft_memory_read(struct weft_visit *visit, const struct weft_buffers *buffers,
+		      u32 offset, void *to, u32 length);
+bool weft_memory_write(struct weft_visit *visit, const struct weft_buffers *buffers,
+		       u32 offset, const void *from, u32 length);
+u64 *weft_memory_word(struct weft_visit *visit, u32 rkey, u64 address);
+void weft_memory_release(struct weft_visit *visit);
+
+#endif /* WEFT_ENGINE_MEMORY_H */

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A QP's state and attributes, and the few steps that its two halves share. */
+
+#include <linux/string.h>
+
+#include "engine/qp.h"
+
+#define PKEY_PARTITION_MASK	0x7fff
+
+/* Also readies a new QP, once its fixed fields and its rings are set. */
+void weft_qp_reset(struct weft_qp *qp)
+{
+	struct weft_send_queue sq = qp->requester.sq;
+	struct weft_ring rq = qp->responder.rq;
+
+	WRITE_ONCE(qp->state, IB_QPS_RESET);
+	qp->mtu = WEFT_MAX_MTU;		/* UD has no path MTU of its own */
+	qp->dest_qpn = 0;
+	qp->qkey = 0;
+	qp->access = 0;
+	qp->min_rnr_timer = 0;
+	qp->max_reads = 0;
+	qp->max_peer_reads = 0;
+
+	memset(&qp->requester, 0, sizeof(qp->requester));
+	qp->requester.sq = sq;
+	weft_ring_reset(&qp->requester.sq.ring);
+	weft_requester_start(qp, 0);
+	weft_ring_request_doorbell(&qp->requester.sq.ring);
+
+	memset(&qp->responder, 0, sizeof(qp->responder));
+	qp->responder.rq = rq;
+	weft_ring_reset(&qp->responder.rq);
+}
+
+/* The host has checked the transition and the values. */
+void weft_qp_modify(struct weft_qp *qp, const struct ib_qp_attr *attr, int mask)
+{
+	struct weft_recovery *recovery = &qp->requester.recovery;
+
+	if (mask & IB_QP_PATH_MTU)
+		qp->mtu = ib_mtu_enum_to_int(attr->path_mtu);
+	if (mask & IB_QP_DEST_QPN)
+		qp->dest_qpn = attr->dest_qp_num;
+	if (mask & IB_QP_QKEY)
+		qp->qkey = attr->qkey;
+	if (mask & IB_QP_ACCESS_FLAGS)
+		qp->access = attr->qp_access_flags;
+	if (mask & IB_QP_MIN_RNR_TIMER)
+		qp->min_rnr_timer = attr->min_rnr_timer;
+	if (mask & IB_QP_MAX_QP_RD_ATOMIC)
+		qp->max_reads = attr->max_rd_atomic;
+	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
+		qp->max_peer_reads = attr->max_dest_rd_atomic;
+	if (mask & IB_QP_TIMEOUT)
+		recovery->timeout = attr->timeout;
+	if (mask & IB_QP_RETRY_CNT)
+		recovery->retry_limit = attr->retry_cnt;
+	if (mask & IB_QP_RNR_RETRY)
+		recovery->rnr_retry_limit = attr->rnr_retry;
+	if (mask & IB_QP_RQ_PSN)
+		weft_responder_start(qp, attr->rq_psn);
+	if (mask & IB_QP_SQ_PSN)
+		weft_requester_start(qp, attr->sq_psn);
+
+	if (!(mask & IB_QP_STATE))
+		return;
+
+	if (attr->qp_state != qp->state)
+		qp->requester.report_drain = mask & IB_QP_EN_SQD_ASYNC_NOTIFY &&
+					     attr->en_sqd_async_notify;
+	if (attr->qp_state == IB_QPS_RESET)
+		weft_qp_reset(qp);
+	else
+		WRITE_ONCE(qp->state, attr->qp_state);
+}
+
+void weft_qp_query(const struct weft_qp *qp, struct ib_qp_attr *attr)
+{
+	const struct weft_recovery *recovery = &qp->requester.recovery;
+
+	attr->qp_state = qp->state;
+	attr->cur_qp_state = qp->state;
+	attr->sq_draining = qp->state == IB_QPS_SQD && weft_requester_is_draining(qp);
+	attr->en_sqd_async_notify = qp->requester.report_drain;
+	attr->path_mtu = ib_mtu_int_to_enum(qp->mtu);
+	attr->dest_qp_num = qp->dest_qpn;
+	attr->qkey = qp->qkey;
+	attr->qp_access_flags = qp->access;
+	attr->min_rnr_timer = qp->min_rnr_timer;
+	attr->max_rd_atomic = qp->max_reads;
+	attr->max_dest_rd_atomic = qp->max_peer_reads;
+	attr->timeout = recovery->timeout;
+	attr->retry_cnt = recovery->retry_limit;
+	attr->rnr_retry = recovery->rnr_retry_limit;
+	attr->rq_psn = qp->responder.expected_psn;
+	attr->sq_psn = qp->requester.sent_psn & WEFT_PSN_MASK;
+}
+
+/* Returns true for the one caller that made the move. Each half flushes itself. */
+static bool enter_error(struct weft_visit *visit)
+{
+	if (xchg(&visit->qp->state, IB_QPS_ERR) == IB_QPS_ERR)
+		return false;
+	visit->wake_other = true;
+	return true;
+}
+
+void weft_qp_fail(struct weft_visit *visit)
+{
+	enter_error(visit);
+}
+
+void weft_qp_fail_with_event(struct weft_visit *visit, enum ib_event_type event)
+{
+	if (enter_error(visit))
+		weft_host_event(visit->qp, event);
+}
+
+/* The responder may be failing the whole QP just now, and that must stand. */
+void weft_qp_fail_send_queue(struct weft_qp *qp)
+{
+	enum ib_qp_state state = weft_qp_state(qp);
+
+	if (state != IB_QPS_ERR)
+		(void)cmpxchg(&qp->state, state, IB_QPS_SQE);
+}
+
+void weft_qp_complete(struct weft_visit *visit, struct weft_cqe *cqe, bool solicited)
+{
+	cqe->qp_num = visit->qp->qpn;
+	if (!weft_host_complete(visit->qp, cqe, solicited || cqe->status != IB_WC_SUCCESS))
+		weft_qp_fail_with_event(visit, IB_EVENT_QP_FATAL);
+}
+
+/* A program that breaks one of its rings loses the QP, and nothing else. */
+bool weft_qp_has_pending(struct weft_visit *visit, const struct weft_ring *ring)
+{
+	int pending = weft_ring_pending(ring);
+
+	if (pending < 0)
+		weft_qp_fail_with_event(visit, IB_EVENT_QP_FATAL);
+	return pending > 0;
+}
+
+/* The checks that every packet passes first. It is paid for either way. */
+bool weft_qp_accepts(struct weft_visit *visit, const struct weft_packet *packet, bool ready)
+{
+	struct weft_qp *qp = visit->qp;
+
+	weft_visit_spend(visit, packet->payload_length);
+	if (!ready)
+		weft_host_count(qp, WEFT_COUNT_RX_WRONG_STATE);
+	else if ((packet->opcode & WEFT_SERVICE_MASK) != qp->service)
+		weft_host_count(qp, WEFT_COUNT_RX_BAD_OPCODE);
+	else if ((packet->pkey ^ WEFT_DEFAULT_PKEY) & PKEY_PARTITION_MASK)
+		weft_host_count(qp, WEFT_COUNT_RX_BAD_PKEY);
+	else
+		return true;
+	return false;
+}
+
+/*
+ * Writes the headers into the link's buffer and returns where the payload goes,
+ * or stalls the visit and returns NULL.
+ */
+u8 *weft_qp_begin_packet(struct weft_visit *visit, struct weft_packet *packet)
+{
+	u8 *buffer = weft_host_reserve(visit->tx, weft_wire_size(packet));
+
+	if (!buffer) {
+		visit->stalled = true;
+		return NULL;
+	}
+
+	weft_visit_spend(visit, packet->payload_length);
+	packet->pkey = WEFT_DEFAULT_PKEY;
+	return weft_wire_build(packet, buffer);
+}
+
+void weft_visit_end(struct weft_visit *visit)
+{
+	weft_memory_release(visit);
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * A queue pair as the transport sees it.
+ *
+ * Each half owns its own structure. The fields above them change only while
+ * neither half is being visited, except that either may move the state to an
+ * error.
+ */
+#ifndef WEFT_ENGINE_QP_H
+#define WEFT_ENGINE_QP_H
+
+#include <linux/atomic.h>
+#include <linux/cache.h>
+
+#include "engine/host.h"
+#include "engine/requester.h"
+#include "engine/responder.h"
+
+struct weft_qp {
+	/* Fixed at creation. */
+	u32 qpn;
+	enum weft_service service;
+	const void *pd;
+	const void *recv_pd;	/* the SRQ's, if there is one */
+	bool is_kernel;
+	bool has_srq;
+	bool signal_all;
+
+	enum ib_qp_state state;
+	u32 mtu;
+	u32 dest_qpn;
+	u32 qkey;
+	u32 access;		/* enum ib_access_flags */
+	u8 min_rnr_timer;
+	u8 max_reads;
+	u8 max_peer_reads;
+
+	struct weft_requester requester ____cacheline_aligned_in_smp;
+	struct weft_responder responder ____cacheline_aligned_in_smp;
+};
+
+static inline enum ib_qp_state weft_qp_state(const struct weft_qp *qp)
+{
+	return READ_ONCE(qp->state);
+}
+
+static inline bool weft_qp_can_send(const struct weft_qp *qp)
+{
+	enum ib_qp_state state = weft_qp_state(qp);
+
+	return state == IB_QPS_RTS || state == IB_QPS_SQD;
+}
+
+static inline bool weft_qp_can_receive(const struct weft_qp *qp)
+{
+	enum ib_qp_state state = weft_qp_state(qp);
+
+	return state >= IB_QPS_RTR && state <= IB_QPS_SQE;
+}
+
+/* For the host, while neither half is being visited. Visit both afterwards. */
+void weft_qp_reset(struct weft_qp *qp);
+void weft_qp_modify(struct weft_qp *qp, const struct ib_qp_attr *attr, int mask);
+void weft_qp_query(const struct weft_qp *qp, struct ib_qp_attr *attr);
+
+/* For the two halves. */
+void weft_qp_fail(struct weft_visit *visit);
+void weft_qp_fail_with_event(struct weft_visit *visit, enum ib_event_type event);
+void weft_qp_fail_send_queue(struct weft_qp *qp);
+void weft_qp_complete(struct weft_visit *visit, struct weft_cqe *cqe, bool solicited);
+bool weft_qp_has_pending(struct weft_visit *visit, const struct weft_ring *ring);
+bool weft_qp_accepts(struct weft_visit *visit, const struct weft_packet *packet, bool ready);
+u8 *weft_qp_begin_packet(struct weft_visit *visit, struct weft_packet *packet);
+
+#endif /* WEFT_ENGINE_QP_H */

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A reliable requester's congestion window, round-trip estimate and timers. */
+#ifndef WEFT_ENGINE_RECOVERY_H
+#define WEFT_ENGINE_RECOVERY_H
+
+#include <linux/types.h>
+
+/* Windows are in packets. The largest is also capped in bytes. */
+#define WEFT_MIN_WINDOW		4U
+#define WEFT_INITIAL_WINDOW	64U
+#define WEFT_MAX_WINDOW		1024U
+#define WEFT_MAX_WINDOW_BYTES	(1U << 20)
+
+/* Shorter ACK timeouts count as this one, 17 ms: a host can pause that long. */
+#define WEFT_MIN_TIMEOUT	12
+#define WEFT_RNR_RETRY_FOREVER	7
+
+enum weft_alarm {
+	WEFT_ALARM_NONE,
+	WEFT_ALARM_RESUME,	/* an RNR delay is over */
+	WEFT_ALARM_PROBE,	/* the peer has been silent for longer than usual */
+	WEFT_ALARM_TIMEOUT,	/* the QP's own timeout, which takes one retry */
+	WEFT_ALARM_EXHAUSTED,	/* the same, with no retry left */
+};
+
+struct weft_recovery {
+	/* The QP's attributes. */
+	u8 timeout;
+	u8 retry_limit;
+	u8 rnr_retry_limit;
+
+	u8 retries;
+	u8 rnr_retries;
+	u8 probes;
+	bool window_limited;
+	bool one_at_a_time;	/* until the peer shows that it has a receive */
+
+	u32 window;
+	u32 max_window;
+	u32 threshold;		/* where slow start ends */
+	u32 credit;		/* packets acknowledged towards the next increase */
+	u64 episode_end;	/* losses before this PSN have been paid for */
+
+	u64 timed_psn;
+	u64 timed_at_ns;	/* 0 if no packet is being timed */
+	u64 srtt_ns;
+	u64 rttvar_ns;
+
+	/* Each is 0 while it is not running. */
+	u64 resume_at_ns;
+	u64 probe_at_ns;
+	u64 timeout_at_ns;
+};
+
+void weft_recovery_start(struct weft_recovery *recovery, u32 mtu);
+bool weft_recovery_admits(struct weft_recovery *recovery, u32 in_flight, u32 packets);
+bool weft_recovery_wants_ack(const struct weft_recovery *recovery, u32 in_flight, u32 unasked);
+void weft_recovery_sent(struct weft_recovery *recovery, u64 now_ns);
+void weft_recovery_time(struct weft_recovery *recovery, u64 psn, u64 now_ns);
+void weft_recovery_acked(struct weft_recovery *recovery, u64 acked_psn, u32 packets,
+			 bool more_in_flight, u64 now_ns);
+void weft_recovery_lost(struct weft_recovery *recovery, u64 acked_psn, u64 sent_psn);
+bool weft_recovery_not_ready(struct weft_recovery *recovery, u64 delay_ns, u64 now_ns);
+enum weft_alarm weft_recovery_alarm(struct weft_recovery *recovery, u64 now_ns);
+u64 weft_recovery_deadline(const struct weft_recovery *recovery);
+
+#endif /* WEFT_ENGINE_RECOVERY_H */

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Turns one PSN of a send request into a packet. */
+
+#include <linux/string.h>
+
+#include "engine/qp.h"
+
+/* Asks for the sending QP's own Q_Key. */
+#define QKEY_USE_OWN	0x80000000
+
+/*
+ * The PSNs that the packet at @psn takes. A long READ is cut at fixed places,
+ * because a repeated request must lie within the one that it repeats.
+ */
+u32 weft_request_span(const struct weft_send *send, u64 psn)
+{
+	u32 index = psn - send->first_psn;
+
+	if (!(send->traits & WEFT_IS_READ))
+		return 1;
+	return min(send->read_chunk - index % send->read_chunk, send->packets - index);
+}
+
+static void describe_read(struct weft_packet *packet, const struct weft_send *send,
+			  u64 psn, u32 offset, u32 mtu)
+{
+	packet->opcode = WEFT_OP_READ;
+	packet->address += offset;
+	packet->dma_length = min(send->length - offset, weft_request_span(send, psn) * mtu);
+}
+
+static void describe_atomic(struct weft_packet *packet, const struct weft_send_wqe *wqe)
+{
+	if (wqe->opcode == IB_WR_ATOMIC_CMP_AND_SWP) {
+		packet->opcode = WEFT_OP_COMPARE_SWAP;
+		packet->swap_add = wqe->rdma.swap;
+		packet->compare = wqe->rdma.compare_add;
+	} else {
+		packet->opcode = WEFT_OP_FETCH_ADD;
+		packet->swap_add = wqe->rdma.compare_add;
+	}
+}
+
+static void describe_data(struct weft_packet *packet, const struct weft_qp *qp,
+			  const struct weft_send *send, u32 offset)
+{
+	const struct weft_send_wqe *wqe = &send->wqe;
+	u16 traits = send->traits;
+
+	packet->payload_length = min(send->length - offset, qp->mtu);
+	packet->dma_length = send->length;
+	if (!offset)
+		traits |= WEFT_IS_FIRST;
+	if (offset + packet->payload_length == send->length) {
+		traits |= WEFT_IS_LAST;
+		packet->solicited = wqe->flags & WEFT_SEND_SOLICITED &&
+				    traits & (WEFT_IS_SEND | WEFT_HAS_IMMEDIATE);
+	}
+
+	packet->opcode = weft_wire_opcode(qp->service, traits);
+	packet->immediate = wqe->immediate;
+	if (traits & WEFT_HAS_INVALIDATE)
+		packet->rkey = wqe->invalidate_key;
+}
+
+static enum ib_wc_status address_datagram(struct weft_visit *visit, struct weft_packet *packet,
+					  const struct weft_send *send)
+{
+	const struct weft_wqe_datagram *to = &send->wqe.datagram;
+	struct weft_qp *qp = visit->qp;
+	u32 mtu = weft_host_address(qp, visit->tx, to->ah);
+
+	if (!mtu)
+		return IB_WC_LOC_QP_OP_ERR;
+	if (send->length > mtu)
+		return IB_WC_LOC_LEN_ERR;
+
+	packet->dest_qpn = to->remote_qpn;
+	packet->source_qpn = qp->qpn;
+	packet->qkey = to->remote_qkey & QKEY_USE_OWN ? qp->qkey : to->remote_qkey;
+	return IB_WC_SUCCESS;
+}
+
+static bool gather(struct weft_visit *visit, const struct weft_send *send, u32 offset,
+		   u8 *to, u32 length)
+{
+	struct weft_buffers buffers;
+
+	if (send->wqe.flags & WEFT_SEND_INLINE) {
+		memcpy(to, (const u8 *)(send + 1) + offset, length);
+		return true;
+	}
+
+	buffers = weft_send_buffers(visit->qp, send);
+	return weft_memory_read(visit, &buffers, offset, to, length);
+}
+
+/* Fails by stalling the visit or by giving @send a status. */
+bool weft_request_emit(struct weft_visit *visit, struct weft_send *send, u64 psn,
+		       bool ack_request)
+{
+	const struct weft_qp *qp = visit->qp;
+	u32 offset = (psn - send->first_psn) * qp->mtu;
+	struct weft_packet packet = {
+		.ack_request = ack_request,
+		.dest_qpn = qp->dest_qpn,
+		.psn = psn & WEFT_PSN_MASK,
+		.address = send->wqe.rdma.remote_addr,
+		.rkey = send->wqe.rdma.rkey,
+	};
+	u8 *payload;
+
+	if (qp->service == WEFT_SERVICE_UD) {
+		send->status = address_datagram(visit, &packet, send);
+		if (send->status != IB_WC_SUCCESS)
+			return false;
+	}
+
+	if (send->traits & WEFT_IS_READ)
+		describe_read(&packet, send, psn, offset, qp->mtu);
+	else if (send->traits & WEFT_IS_ATOMIC)
+		describe_atomic(&packet, &send->wqe);
+	else
+		describe_data(&packet, qp, send, offset);
+
+	payload = weft_qp_begin_packet(visit, &packet);
+	if (!payload)
+		return false;
+	if (!gather(visit, send, offset, payload, packet.payload_length)) {
+		send->status = IB_WC_LOC_PROT_ERR;
+		return false;
+	}
+	weft_host_commit(visit->tx);
+	return true;
+}

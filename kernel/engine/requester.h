@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The half of a QP that sends requests and takes in their responses. */
+#ifndef WEFT_ENGINE_REQUESTER_H
+#define WEFT_ENGINE_REQUESTER_H
+
+#include "engine/recovery.h"
+#include "engine/send_queue.h"
+#include "engine/wire.h"
+
+/*
+ * PSNs here are 64 bits wide and never wrap; the wire has their low 24. Always
+ * acked_psn <= next_psn <= sent_psn.
+ */
+struct weft_requester {
+	struct weft_send_queue sq;
+	u32 cursor;		/* the request that holds next_psn */
+	u32 unasked;		/* packets sent since the last AckReq */
+	u64 acked_psn;		/* the oldest that is not acknowledged */
+	u64 next_psn;		/* the next to send, or to send again */
+	u64 sent_psn;		/* the first that was never sent */
+
+	u64 probe_end;		/* the PSN after what a probe covered; 0 for none */
+	u64 probe_flight_end;	/* sent_psn when it left */
+	bool rewound;		/* since the last progress */
+	bool report_drain;
+	u8 responses_awaited;	/* READ and atomic requests before next_psn */
+
+	struct weft_recovery recovery;
+};
+
+void weft_requester_start(struct weft_qp *qp, u32 psn);
+void weft_requester_receive(struct weft_visit *visit, const struct weft_packet *packet);
+void weft_requester_run(struct weft_visit *visit);
+u32 weft_requester_backlog(const struct weft_qp *qp);
+bool weft_requester_is_draining(const struct weft_qp *qp);
+
+/* Between the requester's own files. */
+void weft_requester_rewind(struct weft_requester *requester);
+void weft_requester_retire(struct weft_visit *visit);
+void weft_requester_fail(struct weft_visit *visit, enum ib_wc_status status);
+u32 weft_request_span(const struct weft_send *send, u64 psn);
+bool weft_request_emit(struct weft_visit *visit, struct weft_send *send, u64 psn,
+		       bool ack_request);
+
+#endif /* WEFT_ENGINE_REQUESTER_H */

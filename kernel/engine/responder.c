@@ -1,0 +1,367 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Keeps a connected QP's requests in sequence, and answers a reliable one's.
+ * ACKs wait for the end of the visit, so that a whole batch gets just one.
+ */
+
+#include <linux/atomic.h>
+
+#include "engine/qp.h"
+
+void weft_responder_start(struct weft_qp *qp, u32 psn)
+{
+	qp->responder.expected_psn = psn;
+}
+
+void weft_responder_count(struct weft_qp *qp, enum weft_verdict verdict)
+{
+	static const u8 counters[] = {
+		[WEFT_NO_RECEIVE] = WEFT_COUNT_RX_NO_RECEIVE,
+		[WEFT_BAD_OPCODE] = WEFT_COUNT_RX_BAD_OPCODE,
+		[WEFT_BAD_LENGTH] = WEFT_COUNT_RX_BAD_LENGTH,
+		[WEFT_BAD_ACCESS] = WEFT_COUNT_RX_BAD_ACCESS,
+		[WEFT_RECEIVE_TOO_SHORT] = WEFT_COUNT_RX_BAD_LENGTH,
+		[WEFT_RECEIVE_BROKEN] = WEFT_COUNT_RX_BAD_ACCESS,
+	};
+
+	if (verdict != WEFT_EXECUTED)
+		weft_host_count(qp, counters[verdict]);
+}
+
+static struct weft_packet response(const struct weft_qp *qp, u8 opcode, u32 psn, u8 syndrome)
+{
+	return (struct weft_packet) {
+		.opcode = opcode,
+		.dest_qpn = qp->dest_qpn,
+		.psn = psn,
+		.syndrome = syndrome,
+		.msn = qp->responder.msn,
+	};
+}
+
+/* An answer that finds no room is as good as lost, and is asked for again. */
+static bool answer(struct weft_visit *visit, struct weft_packet *packet)
+{
+	if (!weft_qp_begin_packet(visit, packet))
+		return false;
+	weft_host_commit(visit->tx);
+	return true;
+}
+
+static bool acknowledge(struct weft_visit *visit, u32 psn, u8 syndrome)
+{
+	struct weft_packet packet = response(visit->qp, WEFT_OP_ACK, psn, syndrome);
+
+	return answer(visit, &packet);
+}
+
+/* Asks for the expected packet again, which also acknowledges all before it. */
+static void ask_again(struct weft_visit *visit, u8 syndrome, enum weft_counter counter)
+{
+	struct weft_responder *responder = &visit->qp->responder;
+
+	if (acknowledge(visit, responder->expected_psn, syndrome)) {
+		responder->nak_sent = true;
+		responder->ack_owed = false;
+		weft_host_count(visit->qp, counter);
+	}
+}
+
+/* The error goes to the receive that is at fault, or else becomes an event. */
+static void refuse(struct weft_visit *visit, u32 psn, enum weft_verdict verdict)
+{
+	u8 syndrome = WEFT_NAK_INVALID;
+
+	if (verdict == WEFT_RECEIVE_TOO_SHORT) {
+		weft_recv_fail(visit, IB_WC_LOC_LEN_ERR);
+	} else if (verdict == WEFT_RECEIVE_BROKEN) {
+		weft_recv_fail_broken(visit);
+		syndrome = WEFT_NAK_OPERATIONAL;
+	} else if (verdict == WEFT_BAD_ACCESS) {
+		weft_qp_fail_with_event(visit, IB_EVENT_QP_ACCESS_ERR);
+		syndrome = WEFT_NAK_ACCESS;
+	} else {
+		weft_qp_fail_with_event(visit, IB_EVENT_QP_REQ_ERR);
+	}
+
+	visit->qp->responder.ack_owed = false;
+	acknowledge(visit, psn, syndrome);
+	weft_host_count(visit->qp, WEFT_COUNT_TX_ERROR_NAKS);
+}
+
+static bool is_enabled(const struct weft_qp *qp, u32 access)
+{
+	return qp->access & access && qp->max_peer_reads;
+}
+
+static enum weft_verdict begin_read(struct weft_qp *qp, const struct weft_packet *packet,
+				    bool repeated)
+{
+	if (!is_enabled(qp, IB_ACCESS_REMOTE_READ))
+		return WEFT_BAD_OPCODE;
+	if (packet->dma_length > WEFT_MAX_MESSAGE)
+		return WEFT_BAD_LENGTH;
+
+	qp->responder.read = (struct weft_read) {
+		.source = {
+			.addr = packet->address,
+			.length = packet->dma_length,
+			.lkey = packet->rkey,
+		},
+		.psn = packet->psn,
+		.active = true,
+		.repeated = repeated,
+	};
+	return WEFT_EXECUTED;
+}
+
+/*
+ * A stray copy of a READ may outlive its region. That must not hurt the QP, and
+ * only the requester knows whether it still wants the data.
+ */
+static void refuse_read(struct weft_visit *visit, struct weft_read *read)
+{
+	read->active = false;
+	weft_responder_count(visit->qp, WEFT_BAD_ACCESS);
+	if (read->repeated)
+		acknowledge(visit, read->psn, WEFT_NAK_ACCESS);
+	else
+		refuse(visit, read->psn, WEFT_BAD_ACCESS);
+}
+
+static void continue_read(struct weft_visit *visit, struct weft_read *read)
+{
+	const struct weft_qp *qp = visit->qp;
+	struct weft_buffers buffers = {
+		.sge = &read->source,
+		.count = 1,
+		.access = IB_ACCESS_REMOTE_READ,
+		.pd = qp->pd,
+	};
+	u32 length = min(read->source.length - read->offset, qp->mtu);
+	bool last = read->offset + length == read->source.length;
+	u16 traits = WEFT_IS_READ_RESPONSE | (read->offset ? 0 : WEFT_IS_FIRST) |
+		     (last ? WEFT_IS_LAST : 0);
+	struct weft_packet packet = response(qp, weft_wire_opcode(WEFT_SERVICE_RC, traits),
+					     read->psn, WEFT_ACK_NO_CREDITS);
+	u8 *payload;
+
+	packet.payload_length = length;
+	payload = weft_qp_begin_packet(visit, &packet);
+	if (!payload)
+		return;
+	if (!weft_memory_read(visit, &buffers, read->offset, payload, length)) {
+		refuse_read(visit, read);
+		return;
+	}
+	weft_host_commit(visit->tx);
+
+	read->offset += length;
+	read->psn++;
+	read->active = !last;
+}
+
+static enum weft_verdict execute_atomic(struct weft_visit *visit, const struct weft_packet *packet)
+{
+	struct weft_atomics *atomics = &visit->qp->responder.atomics;
+	u64 *word, original, result;
+	u32 slot;
+
+	if (!is_enabled(visit->qp, IB_ACCESS_REMOTE_ATOMIC) || packet->address % sizeof(u64))
+		return WEFT_BAD_OPCODE;
+
+	word = weft_memory_word(visit, packet->rkey, packet->address);
+	if (!word)
+		return WEFT_BAD_ACCESS;
+
+	if (packet->opcode == WEFT_OP_COMPARE_SWAP) {
+		original = cmpxchg64(word, packet->compare, packet->swap_add);
+	} else {
+		do {
+			original = READ_ONCE(*word);
+			result = original + packet->swap_add;
+		} while (cmpxchg64(word, original, result) != original);
+	}
+
+	slot = atomics->count % WEFT_MAX_READS;
+	atomics->psn[slot] = packet->psn;
+	atomics->original[slot] = original;
+	/* Stays above the table's size once it is full, and so never wraps. */
+	atomics->count = atomics->count < WEFT_MAX_READS ? slot + 1 : WEFT_MAX_READS + slot + 1;
+	return WEFT_EXECUTED;
+}
+
+/* An atomic too old to be remembered is one that nobody is waiting for. */
+static void answer_atomic(struct weft_visit *visit, u32 psn)
+{
+	const struct weft_atomics *atomics = &visit->qp->responder.atomics;
+	struct weft_packet packet = response(visit->qp, WEFT_OP_ATOMIC_ACK, psn,
+					     WEFT_ACK_NO_CREDITS);
+	u32 age;
+
+	for (age = 1; age <= min_t(u32, atomics->count, WEFT_MAX_READS); age++) {
+		u32 slot = (atomics->count - age) % WEFT_MAX_READS;
+
+		if (atomics->psn[slot] == psn) {
+			packet.original = atomics->original[slot];
+			answer(visit, &packet);
+			return;
+		}
+	}
+}
+
+static u32 request_span(const struct weft_qp *qp, const struct weft_packet *packet)
+{
+	return packet->traits & WEFT_IS_READ ? weft_wire_packets(packet->dma_length, qp->mtu) : 1;
+}
+
+/* A READ is simply done again, provided that it stays within PSNs already used. */
+static void receive_duplicate(struct weft_visit *visit, const struct weft_packet *packet, u32 age)
+{
+	struct weft_qp *qp = visit->qp;
+
+	weft_host_count(qp, WEFT_COUNT_RX_DUPLICATE);
+	if (packet->traits & WEFT_IS_ATOMIC)
+		answer_atomic(visit, packet->psn);
+	else if (!(packet->traits & WEFT_IS_READ))
+		qp->responder.ack_owed = true;
+	else if (request_span(qp, packet) <= age)
+		begin_read(qp, packet, true);
+}
+
+static enum weft_verdict execute(struct weft_visit *visit, const struct weft_packet *packet)
+{
+	if (!(packet->traits & (WEFT_IS_READ | WEFT_IS_ATOMIC)))
+		return weft_message_receive(visit, packet);
+	if (visit->qp->responder.message)
+		return WEFT_BAD_OPCODE;
+	if (packet->traits & WEFT_IS_READ)
+		return begin_read(visit->qp, packet, false);
+	return execute_atomic(visit, packet);
+}
+
+static void receive_expected(struct weft_visit *visit, const struct weft_packet *packet)
+{
+	struct weft_qp *qp = visit->qp;
+	struct weft_responder *responder = &qp->responder;
+	enum weft_verdict verdict = execute(visit, packet);
+
+	weft_responder_count(qp, verdict);
+	if (verdict == WEFT_NO_RECEIVE) {
+		ask_again(visit, WEFT_AETH_RNR | qp->min_rnr_timer, WEFT_COUNT_TX_RNR_NAKS);
+		return;
+	}
+	if (verdict != WEFT_EXECUTED) {
+		refuse(visit, packet->psn, verdict);
+		return;
+	}
+	if (!weft_qp_can_receive(qp)) {
+		/* Its completion may have been lost to a full CQ. */
+		responder->ack_owed = false;
+		acknowledge(visit, packet->psn, WEFT_NAK_OPERATIONAL);
+		return;
+	}
+
+	responder->nak_sent = false;
+	responder->expected_psn = (packet->psn + request_span(qp, packet)) & WEFT_PSN_MASK;
+	if (packet->traits & WEFT_IS_LAST)
+		responder->msn++;
+
+	/* Any response acknowledges what came before it. */
+	if (packet->traits & (WEFT_IS_READ | WEFT_IS_ATOMIC))
+		responder->ack_owed = false;
+	else if (packet->ack_request)
+		responder->ack_owed = true;
+	if (packet->traits & WEFT_IS_ATOMIC)
+		answer_atomic(visit, packet->psn);
+}
+
+static void receive_reliable(struct weft_visit *visit, const struct weft_packet *packet)
+{
+	struct weft_responder *responder = &visit->qp->responder;
+	s32 distance = weft_psn_distance(packet->psn, responder->expected_psn);
+
+	if (!distance) {
+		receive_expected(visit, packet);
+	} else if (distance < 0) {
+		receive_duplicate(visit, packet, -distance);
+	} else {
+		weft_host_count(visit->qp, WEFT_COUNT_RX_OUT_OF_SEQUENCE);
+		if (!responder->nak_sent)
+			ask_again(visit, WEFT_NAK_SEQUENCE, WEFT_COUNT_TX_SEQUENCE_NAKS);
+	}
+}
+
+/* On UC a gap or a bad packet costs its message, and the next starts afresh. */
+static void receive_unreliable(struct weft_visit *visit, const struct weft_packet *packet)
+{
+	struct weft_responder *responder = &visit->qp->responder;
+	bool first = packet->traits & WEFT_IS_FIRST;
+	enum weft_verdict verdict;
+
+	if (first || packet->psn != responder->expected_psn)
+		responder->message = 0;
+	responder->expected_psn = (packet->psn + 1) & WEFT_PSN_MASK;
+	if (!first && !responder->message) {
+		weft_host_count(visit->qp, WEFT_COUNT_RX_OUT_OF_SEQUENCE);
+		return;
+	}
+
+	verdict = weft_message_receive(visit, packet);
+	weft_responder_count(visit->qp, verdict);
+	if (verdict != WEFT_EXECUTED)
+		responder->message = 0;
+	if (verdict == WEFT_RECEIVE_BROKEN)
+		weft_recv_fail_broken(visit);
+}
+
+void weft_responder_receive(struct weft_visit *visit, const struct weft_packet *packet)
+{
+	struct weft_qp *qp = visit->qp;
+
+	if (!weft_qp_accepts(visit, packet, weft_qp_can_receive(qp)))
+		return;
+
+	if (!qp->responder.established) {
+		qp->responder.established = true;
+		if (weft_qp_state(qp) == IB_QPS_RTR)
+			weft_host_event(qp, IB_EVENT_COMM_EST);
+	}
+
+	if (qp->service == WEFT_SERVICE_RC)
+		receive_reliable(visit, packet);
+	else
+		receive_unreliable(visit, packet);
+}
+
+void weft_responder_run(struct weft_visit *visit)
+{
+	struct weft_qp *qp = visit->qp;
+	struct weft_responder *responder = &qp->responder;
+
+	while (weft_responder_backlog(qp) && !visit->stalled) {
+		if (visit->budget <= 0) {
+			visit->again = true;
+			return;
+		}
+		continue_read(visit, &responder->read);
+	}
+
+	/* Even in error: what was executed before it was executed. */
+	if (responder->ack_owed && !responder->read.active &&
+	    acknowledge(visit, responder->expected_psn - 1, WEFT_ACK_NO_CREDITS))
+		responder->ack_owed = false;
+
+	if (weft_qp_state(qp) == IB_QPS_ERR)
+		weft_recv_flush(visit);
+}
+
+/* The bytes of READ response still owed; at least 1 if any packet is. */
+u32 weft_responder_backlog(const struct weft_qp *qp)
+{
+	const struct weft_read *read = &qp->responder.read;
+
+	if (!read->active || !weft_qp_can_receive(qp))
+		return 0;
+	return max(read->source.length - read->offset, 1U);
+}

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The half of a QP that executes the peer's requests and answers them. */
+#ifndef WEFT_ENGINE_RESPONDER_H
+#define WEFT_ENGINE_RESPONDER_H
+
+#include <rdma/ib_verbs.h>
+
+#include "engine/memory.h"
+#include "engine/ring.h"
+#include "engine/wire.h"
+
+/* The most READs and atomics that a QP may have outstanding, either way. */
+#define WEFT_MAX_READS	128
+
+/* What came of a request. */
+enum weft_verdict {
+	WEFT_EXECUTED,
+	WEFT_NO_RECEIVE,
+	WEFT_BAD_OPCODE,	/* out of place, not enabled or misaligned */
+	WEFT_BAD_LENGTH,
+	WEFT_BAD_ACCESS,
+	WEFT_RECEIVE_TOO_SHORT,
+	WEFT_RECEIVE_BROKEN,
+};
+
+/* How a datagram arrived, which its receiver is told. */
+struct weft_origin {
+	u8 grh[WEFT_GRH_SIZE];
+	u16 cqe_flags;
+	u16 vlan_id;
+};
+
+/* The responses still owed for one READ request. */
+struct weft_read {
+	struct weft_sge source;
+	u32 offset;
+	u32 psn;
+	bool active;
+	bool repeated;
+};
+
+/* The latest atomics, so that one sent again is answered and not executed. */
+struct weft_atomics {
+	u32 count;
+	u32 psn[WEFT_MAX_READS];
+	u64 original[WEFT_MAX_READS];
+};
+
+struct weft_responder {
+	struct weft_ring rq;
+	u32 expected_psn;
+	u32 msn;
+	bool ack_owed;
+	bool nak_sent;		/* for expected_psn: later packets get no answer */
+	bool established;
+	bool reported_last_wqe;
+
+	/* The message in progress. */
+	u16 message;		/* WEFT_IS_SEND, WEFT_IS_WRITE or 0 */
+	bool has_recv;
+	u32 received;
+	struct weft_sge target;
+	struct weft_read read;
+	struct weft_recv recv;
+
+	struct weft_atomics atomics;
+};
+
+/*
+ * Requests are executed strictly in order, so none may be passed in while the
+ * responder has a backlog. Run it until the backlog is gone.
+ */
+void weft_responder_start(struct weft_qp *qp, u32 psn);
+void weft_responder_receive(struct weft_visit *visit, const struct weft_packet *packet);
+void weft_datagram_receive(struct weft_visit *visit, const struct weft_packet *packet,
+			   const struct weft_origin *origin);
+void weft_responder_run(struct weft_visit *visit);
+u32 weft_responder_backlog(const struct weft_qp *qp);
+
+/* Between the responder's own files. */
+enum weft_verdict weft_message_receive(struct weft_visit *visit, const struct weft_packet *packet);
+void weft_responder_count(struct weft_qp *qp, enum weft_verdict verdict);
+bool weft_recv_take(struct weft_visit *visit);
+enum weft_verdict weft_recv_write(struct weft_visit *visit, u32 offset, const void *data,
+				  u32 length);
+void weft_recv_complete(struct weft_visit *visit, struct weft_cqe *cqe,
+			const struct weft_packet *packet);
+void weft_recv_fail(struct weft_visit *visit, enum ib_wc_status status);
+void weft_recv_fail_broken(struct weft_visit *visit);
+void weft_recv_flush(struct weft_visit *visit);
+
+#endif /* WEFT_ENGINE_RESPONDER_H */

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * A visit is one turn that the host gives to one half of a QP: any number of
+ * calls to its receive function, one call to its run function, and then
+ * weft_visit_end(). The two halves may be visited at once on different CPUs.
+ */
+#ifndef WEFT_ENGINE_VISIT_H
+#define WEFT_ENGINE_VISIT_H
+
+#include <linux/minmax.h>
+#include <linux/types.h>
+
+/* What a packet with little or no payload takes from the budget, in bytes. */
+#define WEFT_MIN_PACKET_COST	512U
+
+struct weft_qp;
+struct weft_region;
+struct weft_tx;
+
+struct weft_visit {
+	/* Set by the host. */
+	struct weft_qp *qp;
+	struct weft_tx *tx;
+	u64 now_ns;		/* not 0; only the requester needs it */
+	int budget;		/* bytes; the engine counts it down */
+
+	/* Set by the engine. */
+	bool again;		/* work is left: visit again soon */
+	bool stalled;		/* the link has no room: visit again after a pause */
+	bool wake_other;	/* the other half has work */
+	u64 deadline_ns;	/* visit again at this time; 0 for never */
+
+	struct weft_region *held;
+};
+
+static inline void weft_visit_spend(struct weft_visit *visit, u32 bytes)
+{
+	visit->budget -= (int)max(bytes, WEFT_MIN_PACKET_COST);
+}
+
+void weft_visit_end(struct weft_visit *visit);
+
+#endif /* WEFT_ENGINE_VISIT_H */

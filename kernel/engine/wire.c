@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Packs and unpacks transport headers. Every byte parsed here is untrusted. */
+
+#include <linux/kernel.h>
+#include <linux/string.h>
+#include <linux/unaligned.h>
+
+#include "engine/wire.h"
+
+#define BTH_SOLICITED		0x80
+#define BTH_MIGRATED		0x40
+#define BTH_PAD_SHIFT		4
+#define BTH_VERSION_MASK	0x0f
+#define BTH_ACK_REQUEST		0x80000000
+
+#define DETH_SIZE		8
+#define RETH_SIZE		16
+#define ATOMIC_ETH_SIZE		28
+#define AETH_SIZE		4
+#define ATOMIC_ACK_ETH_SIZE	8
+#define IMMEDIATE_SIZE		4
+
+#define SEND(traits)		(WEFT_IS_SEND | (traits))
+#define WRITE_DATA(traits)	(WEFT_IS_WRITE | (traits))
+#define WRITE_START(traits)	(WEFT_IS_WRITE | WEFT_HAS_RETH | (traits))
+#define READ_END(traits)	(WEFT_IS_READ_RESPONSE | WEFT_HAS_AETH | (traits))
+
+static const u16 operation_traits[32] = {
+	[WEFT_OP_SEND_FIRST]		= SEND(WEFT_IS_FIRST),
+	[WEFT_OP_SEND_MIDDLE]		= SEND(0),
+	[WEFT_OP_SEND_LAST]		= SEND(WEFT_IS_LAST),
+	[WEFT_OP_SEND_LAST_IMMEDIATE]	= SEND(WEFT_IS_LAST | WEFT_HAS_IMMEDIATE),
+	[WEFT_OP_SEND_LAST_INVALIDATE]	= SEND(WEFT_IS_LAST | WEFT_HAS_INVALIDATE),
+	[WEFT_OP_SEND_ONLY]		= SEND(WEFT_IS_ONLY),
+	[WEFT_OP_SEND_ONLY_IMMEDIATE]	= SEND(WEFT_IS_ONLY | WEFT_HAS_IMMEDIATE),
+	[WEFT_OP_SEND_ONLY_INVALIDATE]	= SEND(WEFT_IS_ONLY | WEFT_HAS_INVALIDATE),
+	[WEFT_OP_WRITE_FIRST]		= WRITE_START(WEFT_IS_FIRST),
+	[WEFT_OP_WRITE_MIDDLE]		= WRITE_DATA(0),
+	[WEFT_OP_WRITE_LAST]		= WRITE_DATA(WEFT_IS_LAST),
+	[WEFT_OP_WRITE_LAST_IMMEDIATE]	= WRITE_DATA(WEFT_IS_LAST | WEFT_HAS_IMMEDIATE),
+	[WEFT_OP_WRITE_ONLY]		= WRITE_START(WEFT_IS_ONLY),
+	[WEFT_OP_WRITE_ONLY_IMMEDIATE]	= WRITE_START(WEFT_IS_ONLY | WEFT_HAS_IMMEDIATE),
+	[WEFT_OP_READ]			= WEFT_IS_READ | WEFT_IS_ONLY | WEFT_HAS_RETH,
+	[WEFT_OP_READ_RESPONSE_FIRST]	= READ_END(WEFT_IS_FIRST),
+	[WEFT_OP_READ_RESPONSE_MIDDLE]	= WEFT_IS_READ_RESPONSE,
+	[WEFT_OP_READ_RESPONSE_LAST]	= READ_END(WEFT_IS_LAST),
+	[WEFT_OP_READ_RESPONSE_ONLY]	= READ_END(WEFT_IS_ONLY),
+	[WEFT_OP_ACK]			= WEFT_IS_ACK | WEFT_IS_ONLY | WEFT_HAS_AETH,
+	[WEFT_OP_ATOMIC_ACK]		= WEFT_IS_ATOMIC_ACK | WEFT_IS_ONLY | WEFT_HAS_AETH,
+	[WEFT_OP_COMPARE_SWAP]		= WEFT_IS_ATOMIC | WEFT_IS_ONLY,
+	[WEFT_OP_FETCH_ADD]		= WEFT_IS_ATOMIC | WEFT_IS_ONLY,
+};
+
+/* Zero for an opcode that is reserved, or whose service Weft lacks. */
+u16 weft_wire_traits(u8 opcode)
+{
+	u8 operation = opcode & ~WEFT_SERVICE_MASK;
+	u16 traits = operation_traits[operation];
+
+	switch (opcode & WEFT_SERVICE_MASK) {
+	case WEFT_SERVICE_RC:
+		return traits;
+	case WEFT_SERVICE_UC:
+		return operation < WEFT_OP_READ ? traits : 0;
+	case WEFT_SERVICE_UD:
+		if (operation == WEFT_OP_SEND_ONLY ||
+		    operation == WEFT_OP_SEND_ONLY_IMMEDIATE)
+			return traits | WEFT_HAS_DETH;
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+/*
+ * The opcode of one packet of a SEND, WRITE or READ response. @traits holds the
+ * kind of message, the packet's place in it, and what the last packet carries.
+ */
+u8 weft_wire_opcode(enum weft_service service, u16 traits)
+{
+	bool first = traits & WEFT_IS_FIRST;
+	u8 base;
+
+	if (traits & WEFT_IS_READ_RESPONSE) {
+		if (traits & WEFT_IS_LAST)
+			return first ? WEFT_OP_READ_RESPONSE_ONLY : WEFT_OP_READ_RESPONSE_LAST;
+		return first ? WEFT_OP_READ_RESPONSE_FIRST : WEFT_OP_READ_RESPONSE_MIDDLE;
+	}
+
+	/* WRITE's six operations stand in the same order as SEND's. */
+	base = service | (traits & WEFT_IS_WRITE ? WEFT_OP_WRITE_FIRST : WEFT_OP_SEND_FIRST);
+	if (!(traits & WEFT_IS_LAST))
+		return base + (first ? WEFT_OP_SEND_FIRST : WEFT_OP_SEND_MIDDLE);
+	if (traits & WEFT_HAS_INVALIDATE)
+		return first ? WEFT_OP_SEND_ONLY_INVALIDATE : WEFT_OP_SEND_LAST_INVALIDATE;
+	if (traits & WEFT_HAS_IMMEDIATE)
+		return base + (first ? WEFT_OP_SEND_ONLY_IMMEDIATE : WEFT_OP_SEND_LAST_IMMEDIATE);
+	return base + (first ? WEFT_OP_SEND_ONLY : WEFT_OP_SEND_LAST);
+}
+
+static u32 headers_size(u16 traits)
+{
+	u32 size = WEFT_BTH_SIZE;
+
+	if (traits & WEFT_HAS_DETH)
+		size += DETH_SIZE;
+	if (traits & WEFT_HAS_RETH)
+		size += RETH_SIZE;
+	if (traits & WEFT_IS_ATOMIC)
+		size += ATOMIC_ETH_SIZE;
+	if (traits & WEFT_HAS_AETH)
+		size += AETH_SIZE;
+	if (traits & WEFT_IS_ATOMIC_ACK)
+		size += ATOMIC_ACK_ETH_SIZE;
+	if (traits & (WEFT_HAS_IMMEDIATE | WEFT_HAS_INVALIDATE))
+		size += IMMEDIATE_SIZE;
+	return size;
+}
+
+static u32 pad_size(u32 payload_length)
+{
+	return -payload_length & 3;
+}
+
+/* Bytes from the BTH to the end of the pad. */
+u32 weft_wire_size(const struct weft_packet *packet)
+{
+	return headers_size(weft_wire_traits(packet->opcode)) +
+	       packet->payload_length + pad_size(packet->payload_length);
+}
+
+static u8 *put32(u8 *at, u32 value)
+{
+	put_unaligned_be32(value, at);
+	return at + sizeof(value);
+}
+
+static u8 *put64(u8 *at, u64 value)
+{
+	put_unaligned_be64(value, at);
+	return at + sizeof(value);
+}
+
+/* Writes the headers and the pad, and returns where the payload belongs. */
+u8 *weft_wire_build(const struct weft_packet *packet, u8 *buffer)
+{
+	u16 traits = weft_wire_traits(packet->opcode);
+	u32 pad = pad_size(packet->payload_length);
+	u8 *at;
+
+	buffer[0] = packet->opcode;
+	buffer[1] = (packet->solicited ? BTH_SOLICITED : 0) | BTH_MIGRATED |
+		    pad << BTH_PAD_SHIFT;
+	put_unaligned_be16(packet->pkey, buffer + 2);
+	at = put32(buffer + 4, packet->dest_qpn & WEFT_QPN_MASK);
+	at = put32(at, (packet->ack_request ? BTH_ACK_REQUEST : 0) |
+		       (packet->psn & WEFT_PSN_MASK));
+
+	if (traits & WEFT_HAS_DETH) {
+		at = put32(at, packet->qkey);
+		at = put32(at, packet->source_qpn);
+	}
+	if (traits & (WEFT_HAS_RETH | WEFT_IS_ATOMIC)) {
+		at = put64(at, packet->address);
+		at = put32(at, packet->rkey);
+	}
+	if (traits & WEFT_HAS_RETH)
+		at = put32(at, packet->dma_length);
+	if (traits & WEFT_IS_ATOMIC) {
+		at = put64(at, packet->swap_add);
+		at = put64(at, packet->compare);
+	}
+	if (traits & WEFT_HAS_AETH)
+		at = put32(at, (u32)packet->syndrome << 24 | (packet->msn & WEFT_PSN_MASK));
+	if (traits & WEFT_IS_ATOMIC_ACK)
+		at = put64(at, packet->original);
+	if (traits & WEFT_HAS_IMMEDIATE)
+		at = put32(at, be32_to_cpu(packet->immediate));
+	if (traits & WEFT_HAS_INVALIDATE)
+		at = put32(at, packet->rkey);
+
+	if (pad)
+		memset(at + packet->payload_length, 0, pad);
+	return at;
+}
+
+static u32 take32(const u8 **at)
+{
+	*at += sizeof(u32);
+	return get_unaligned_be32(*at - sizeof(u32));
+}
+
+static u64 take64(const u8 **at)
+{
+	*at += sizeof(u64);
+	return get_unaligned_be64(*at - sizeof(u64));
+}
+
+static void parse_extensions(struct weft_packet *packet, const u8 *at)
+{
+	u16 traits = packet->traits;
+
+	if (traits & WEFT_HAS_DETH) {
+		packet->qkey = take32(&at);
+		packet->source_qpn = take32(&at) & WEFT_QPN_MASK;
+	}
+	if (traits & (WEFT_HAS_RETH | WEFT_IS_ATOMIC)) {
+		packet->address = take64(&at);
+		packet->rkey = take32(&at);
+	}
+	if (traits & WEFT_HAS_RETH)
+		packet->dma_length = take32(&at);
+	if (traits & WEFT_IS_ATOMIC) {
+		packet->swap_add = take64(&at);
+		packet->compare = take64(&at);
+	}
+	if (traits & WEFT_HAS_AETH) {
+		u32 aeth = take32(&at);
+
+		packet->syndrome = aeth >> 24;
+		packet->msn = aeth & WEFT_PSN_MASK;
+	}
+	if (traits & WEFT_IS_ATOMIC_ACK)
+		packet->original = take64(&at);
+	if (traits & WEFT_HAS_IMMEDIATE)
+		packet->immediate = cpu_to_be32(take32(&at));
+	if (traits & WEFT_HAS_INVALIDATE)
+		packet->rkey = take32(&at);
+}
+
+/*
+ * Unpacks @length bytes, from the BTH to the end of the pad. A reserved RC
+ * opcode parses, because its sender is owed a NAK.
+ */
+bool weft_wire_parse(struct weft_packet *packet, const u8 *bytes, u32 length)
+{
+	u32 headers, pad, sequence;
+	u8 flags;
+
+	if (length < WEFT_BTH_SIZE || length % 4)
+		return false;
+
+	packet->opcode = bytes[0];
+	packet->traits = weft_wire_traits(packet->opcode);
+	if (!packet->traits && (packet->opcode & WEFT_SERVICE_MASK) != WEFT_SERVICE_RC)
+		return false;
+
+	flags = bytes[1];
+	pad = flags >> BTH_PAD_SHIFT & 3;
+	headers = headers_size(packet->traits);
+	if (flags & BTH_VERSION_MASK || length < headers + pad)
+		return false;
+
+	packet->payload = bytes + headers;
+	packet->payload_length = length - headers - pad;
+	if (packet->payload_length > WEFT_MAX_MTU)
+		return false;
+	if (packet->traits && !(packet->traits & WEFT_HAS_PAYLOAD) && length != headers)
+		return false;
+
+	sequence = get_unaligned_be32(bytes + 8);
+	packet->solicited = flags & BTH_SOLICITED;
+	packet->pkey = get_unaligned_be16(bytes + 2);
+	packet->dest_qpn = weft_wire_dest_qpn(bytes);
+	packet->ack_request = sequence & BTH_ACK_REQUEST;
+	packet->psn = sequence & WEFT_PSN_MASK;
+	parse_extensions(packet, bytes + WEFT_BTH_SIZE);
+	return true;
+}
+
+u32 weft_wire_dest_qpn(const u8 *bth)
+{
+	return get_unaligned_be32(bth + 4) & WEFT_QPN_MASK;
+}
+
+bool weft_wire_is_response(const u8 *bth)
+{
+	return weft_wire_traits(bth[0]) & WEFT_IS_RESPONSE;
+}
+
+/*
+ * The RNR timer codes run 10, 20, 30, 40, 60, 80, 120 microseconds and so on,
+ * doubling every second step. Code 0 is the longest, as if it were 32.
+ */
+u64 weft_wire_rnr_delay_ns(u8 code)
+{
+	u32 step = code ? code : 32;
+
+	if (step == 1)
+		return 10 * NSEC_PER_USEC;
+	return (step % 2 ? 15ULL : 10ULL) * NSEC_PER_USEC << step / 2;
+}

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The InfiniBand transport headers (IBA volume 1, chapter 9). */
+#ifndef WEFT_ENGINE_WIRE_H
+#define WEFT_ENGINE_WIRE_H
+
+#include <linux/types.h>
+
+#define WEFT_BTH_SIZE		12
+#define WEFT_GRH_SIZE		40
+#define WEFT_MAX_HEADERS	40
+#define WEFT_MAX_MTU		4096
+#define WEFT_PSN_MASK		0xffffff
+#define WEFT_QPN_MASK		0xffffff
+#define WEFT_MULTICAST_QPN	0xffffff
+#define WEFT_DEFAULT_PKEY	0xffff
+
+/* An opcode is a service in its top three bits and an operation below. */
+enum weft_service {
+	WEFT_SERVICE_RC = 0x00,
+	WEFT_SERVICE_UC = 0x20,
+	WEFT_SERVICE_UD = 0x60,
+};
+
+#define WEFT_SERVICE_MASK	0xe0
+
+enum weft_operation {
+	WEFT_OP_SEND_FIRST,
+	WEFT_OP_SEND_MIDDLE,
+	WEFT_OP_SEND_LAST,
+	WEFT_OP_SEND_LAST_IMMEDIATE,
+	WEFT_OP_SEND_ONLY,
+	WEFT_OP_SEND_ONLY_IMMEDIATE,
+	WEFT_OP_WRITE_FIRST,
+	WEFT_OP_WRITE_MIDDLE,
+	WEFT_OP_WRITE_LAST,
+	WEFT_OP_WRITE_LAST_IMMEDIATE,
+	WEFT_OP_WRITE_ONLY,
+	WEFT_OP_WRITE_ONLY_IMMEDIATE,
+	WEFT_OP_READ,
+	WEFT_OP_READ_RESPONSE_FIRST,
+	WEFT_OP_READ_RESPONSE_MIDDLE,
+	WEFT_OP_READ_RESPONSE_LAST,
+	WEFT_OP_READ_RESPONSE_ONLY,
+	WEFT_OP_ACK,
+	WEFT_OP_ATOMIC_ACK,
+	WEFT_OP_COMPARE_SWAP,
+	WEFT_OP_FETCH_ADD,
+	WEFT_OP_SEND_LAST_INVALIDATE = 0x16,
+	WEFT_OP_SEND_ONLY_INVALIDATE,
+};
+
+/* What an opcode means. A reserved RC opcode has no traits at all. */
+enum weft_trait {
+	WEFT_IS_SEND		= 1 << 0,
+	WEFT_IS_WRITE		= 1 << 1,
+	WEFT_IS_READ		= 1 << 2,
+	WEFT_IS_ATOMIC		= 1 << 3,
+	WEFT_IS_READ_RESPONSE	= 1 << 4,
+	WEFT_IS_ACK		= 1 << 5,
+	WEFT_IS_ATOMIC_ACK	= 1 << 6,
+
+	WEFT_IS_FIRST		= 1 << 7,
+	WEFT_IS_LAST		= 1 << 8,
+
+	WEFT_HAS_DETH		= 1 << 9,
+	WEFT_HAS_RETH		= 1 << 10,
+	WEFT_HAS_AETH		= 1 << 11,
+	WEFT_HAS_IMMEDIATE	= 1 << 12,
+	WEFT_HAS_INVALIDATE	= 1 << 13,
+
+	WEFT_IS_ONLY		= WEFT_IS_FIRST | WEFT_IS_LAST,
+	WEFT_IS_RESPONSE	= WEFT_IS_READ_RESPONSE | WEFT_IS_ACK |
+				  WEFT_IS_ATOMIC_ACK,
+	WEFT_HAS_PAYLOAD	= WEFT_IS_SEND | WEFT_IS_WRITE |
+				  WEFT_IS_READ_RESPONSE,
+};
+
+/* The AETH syndrome: a class in bits 6 and 5, and a value below. */
+enum weft_syndrome {
+	WEFT_AETH_CLASS_MASK	= 0x60,
+	WEFT_AETH_VALUE_MASK	= 0x1f,
+
+	WEFT_AETH_ACK		= 0x00,
+	WEFT_AETH_RNR		= 0x20,
+	WEFT_AETH_NAK		= 0x60,
+
+	WEFT_ACK_NO_CREDITS	= WEFT_AETH_ACK | 0x1f,
+	WEFT_NAK_SEQUENCE	= WEFT_AETH_NAK | 0,
+	WEFT_NAK_INVALID	= WEFT_AETH_NAK | 1,
+	WEFT_NAK_ACCESS		= WEFT_AETH_NAK | 2,
+	WEFT_NAK_OPERATIONAL	= WEFT_AETH_NAK | 3,
+};
+
+/* A packet's headers, unpacked. Only the fields that its opcode has count. */
+struct weft_packet {
+	u8 opcode;
+	bool solicited;
+	bool ack_request;
+	u8 syndrome;
+	u16 traits;
+	u16 pkey;
+	u32 dest_qpn;
+	u32 psn;
+	u32 msn;
+	u32 qkey;
+	u32 source_qpn;
+	u32 rkey;		/* of the RETH, AtomicETH or IETH */
+	u32 dma_length;
+	__be32 immediate;
+	u64 address;
+	u64 swap_add;
+	u64 compare;
+	u64 original;
+	u32 payload_length;
+	const u8 *payload;
+};
+
+u16 weft_wire_traits(u8 opcode);
+u8 weft_wire_opcode(enum weft_service service, u16 traits);
+u32 weft_wire_size(const struct weft_packet *packet);
+u8 *weft_wire_build(const struct weft_packet *packet, u8 *buffer);
+bool weft_wire_parse(struct weft_packet *packet, const u8 *bytes, u32 length);
+u32 weft_wire_dest_qpn(const u8 *bth);
+bool weft_wire_is_response(const u8 *bth);
+u64 weft_wire_rnr_delay_ns(u8 code);
+
+/* How far @psn lies ahead of @base; half of all PSNs count as behind it. */
+static inline s32 weft_psn_distance(u32 psn, u32 base)
+{
+	return (s32)((psn - base) << 8) >> 8;
+}
+
+/* An empty message still takes one packet. */
+static inline u32 weft_wire_packets(u32 length, u32 mtu)
+{
+	return length ? (length - 1) / mtu + 1 : 1;
+}
+
+#endif /* WEFT_ENGINE_WIRE_H */
