@@ -11,6 +11,7 @@ KERNELS := 6.1 6.12## the kernels that test and lint use
 TESTS :=## a regular expression that selects tests by name
 ROWS :=## a regular expression that selects rows of the benchmark
 ROUNDS := 5## how many runs each median of the benchmark is taken from
+DURATION := 2## the seconds that each of those runs lasts
 
 CXXFLAGS ?= -O2 -g
 override CPPFLAGS += -Iinclude
@@ -22,7 +23,7 @@ GUEST_PACKAGES := $(BUILD_PACKAGES) qemu-system-x86 busybox-static kmod xz-utils
 BENCH_PACKAGES := $(GUEST_PACKAGES) iperf3 sockperf jq
 TEST_PACKAGES := $(GUEST_PACKAGES) libcmocka-dev libgtest-dev librdmacm-dev pkgconf tcpdump \
 	python3-scapy
-LINT_PACKAGES := $(TEST_PACKAGES) sparse clang-format clang-tidy shellcheck perl
+LINT_PACKAGES = $(TEST_PACKAGES) sparse clang-format clang-tidy shellcheck perl pyflakes3
 
 # Each build.mk adds to these. The provider's also sets PROVIDER and PROVIDER_ABIS.
 CXX_SOURCES :=
@@ -77,7 +78,7 @@ clean: ## remove what was built
 
 help: ## list the targets and variables
 	@echo Targets:
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18 | sed 's/^/  /'
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile scripts/*.mk | expand -t 18 | sed 's/^/  /'
 	@echo Variables:
 	@sed -n 's/^\([A-Z_]*\) [:?]=.*## /\1\t/p' Makefile | expand -t 18 | sed 's/^/  /'
 
@@ -85,7 +86,7 @@ help: ## list the targets and variables
 SUBMAKE_FLAGS = -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 GUEST = scripts/guest -k $(KERNEL) -e BUILD=$(abspath $(BUILD))
 
-.PHONY: guest-files guest-provider test-programs demo shell run test bench
+.PHONY: guest-files guest-provider test-programs demo shell run test test-harness bench
 
 # Guests take Weft from what install stages, with a module for each of KERNELS.
 guest-files: guest-provider
@@ -127,3 +128,16 @@ test: ## run the tests, here and in guests
 	@$(MAKE) $(SUBMAKE_FLAGS) guest-files test-programs
 	@BUILD=$(abspath $(BUILD)) KERNELS='$(KERNELS)' TESTS='$(value TESTS)' \
 		scripts/test $(HOST_TESTS)
+
+test-harness: ## check that the test runner catches failures, warnings, crashes and hangs
+	@scripts/need $(GUEST_PACKAGES)
+	@$(MAKE) $(SUBMAKE_FLAGS) guest-files KERNELS=6.12
+	@BUILD=$(abspath $(BUILD)) tests/guest/harness/run
+
+bench: ## compare Weft with rxe and TCP in a guest
+	@scripts/need $(BENCH_PACKAGES)
+	@$(MAKE) $(SUBMAKE_FLAGS) guest-files KERNELS=$(KERNEL)
+	@$(GUEST) -o $(BUILD)/logs/bench -t 0 -s 120 -e ROWS='$(value ROWS)' -e ROUNDS=$(ROUNDS) \
+		-e DURATION=$(DURATION) tests/bench/bench
+
+include scripts/lint.mk

@@ -61,3 +61,13 @@ kernel_complaints() {
 		-e 'page allocation failure|Out of memory|_t: .*(leak|underflow)|ref_tracker:' \
 		-e 'suspected memory leak|Dead loop on virtual device' "$@"
 }
+
+expect_clean_kernel_log() {
+	dmesg >/run/kernel.log
+	kernel_complaints -A 40 /run/kernel.log >&2 || return 0
+	fail "the kernel reported a bug"
+}
+
+is_emulated() {
+	[[ $(</sys/devices/system/clocksource/clocksource0/available_clocksource) != *kvm-clock* ]]
+}

@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2153
 #
 # Drivers for the stock RDMA programs. Each runs a server on host $SERVER and a
 # client on host $CLIENT over IP version $FAMILY, and checks from the devices'
 # counters that the packets went through them.
 
 CLIENT=a SERVER=b FAMILY=4
+DURATION=${DURATION:-2}
 
 address_of() {
 	if ((FAMILY == 4)); then echo "${IP4[$1]}"; else echo "${IP6[$1]}"; fi
@@ -20,7 +21,7 @@ is_listening() {
 start_server() {
 	server_log=/run/server.log
 	: >"$server_log"
-	on "$SERVER" taskset -c 0 "$@" >>"$server_log" 2>&1 &
+	ip netns exec "$SERVER" taskset -c 0 "$@" >>"$server_log" 2>&1 &
 	server=$!
 	wait_for server_is_ready
 }
@@ -28,6 +29,12 @@ start_server() {
 server_is_ready() {
 	[[ -d /proc/$server ]] || fail "the server ended early: $(<"$server_log")"
 	"${READY:-is_listening}" "$SERVER"
+}
+
+# For a server that does not end by itself.
+stop_server() {
+	kill "$server"
+	wait "$server" || true
 }
 
 # run_client COMMAND...: runs it on the second CPU, then waits for the server to succeed too.
@@ -100,6 +107,15 @@ perftest() {
 	output=$(crossing "$out" "$back" client_server "ib_${operation}_$measure" -F -n "$count" "$@")
 	echo "$output"
 	expect_match $'\n'" $size +[0-9]+ +[0-9.]+" "$output"
+}
+
+# timed_perftest PROGRAM bandwidth|message_rate|latency OPTION...: prints that one figure.
+timed_perftest() {
+	local output
+
+	output=$(crossing 1 1 client_server "$1" -F -D "$DURATION" --output "$2" "${@:3}")
+	expect_match '([0-9.]+)\s*$' "$output"
+	echo "${BASH_REMATCH[1]}"
 }
 
 # cm_pair PROGRAM SERVER_OPTIONS CLIENT_OPTIONS OPTION...: each side's options

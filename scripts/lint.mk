@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# "make lint" runs every linter. Each also has a target, such as lint-sparse.
+
+LINTERS := $(addprefix lint-,checkpatch sparse format tidy scripts)
+TIDY_TARGETS := $(addprefix lint-tidy/,$(sort $(CXX_SOURCES)))
+
+find_files = $(sort $(shell find $(wildcard $(1)) -type f \( $(2) \)))
+# A header is C++ when it stands beside C++ sources.
+CXX_DIRECTORIES = $(sort $(dir $(call find_files,lib tools tests,-name '*.cpp')))
+CXX_FILES = $(wildcard $(foreach pattern,*.cpp *.hpp *.h,$(addsuffix $(pattern),$(CXX_DIRECTORIES))))
+C_FILES = $(filter-out $(CXX_FILES),$(call find_files,kernel include tests,-name '*.[ch]'))
+SHELL_FILES = $(shell grep -rlE '^.(!/bin/(ba)?sh| shellcheck shell=)' .ci kernel scripts tests)
+
+.PHONY: lint $(LINTERS) $(TIDY_TARGETS)
+
+lint: ## run checkpatch, sparse, clang-format, clang-tidy, shellcheck and pyflakes
+	@scripts/need $(LINT_PACKAGES)
+	@$(MAKE) $(SUBMAKE_FLAGS) --keep-going $(LINTERS)
+	@echo "The linters found nothing"
+
+lint-checkpatch:
+	scripts/checkpatch $(C_FILES)
+
+lint-sparse:
+	for kernel in $(KERNELS); do \
+		directory=$$(scripts/kernel $$kernel) || exit; \
+		$(MAKE) module BUILD=$(BUILD)/lint KDIR=$$directory/build \
+			W=1 KCFLAGS=-Werror C=2 CF=-Wsparse-error || exit; \
+	done
+
+lint-format:
+	clang-format --dry-run --Werror $(CXX_FILES) </dev/null
+
+lint-tidy: $(TIDY_TARGETS)
+
+$(TIDY_TARGETS): lint-tidy/%:
+	clang-tidy --quiet $* -- $(CPPFLAGS) $(CXXFLAGS) -fno-caret-diagnostics
+
+lint-scripts:
+	shellcheck --external-sources $(SHELL_FILES)
+	pyflakes3 $(call find_files,tests,-name '*.py')

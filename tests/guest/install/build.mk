@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+HOST_TESTS += tests/guest/install/dkms
+TEST_PACKAGES += fakeroot

@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# The last case of every boot. The kernel checks a module's own slab caches when
+# they are destroyed; this looks for what the module left in the kmalloc caches.
+
+# Once the module is gone, its call sites have addresses but no names.
+nothing_is_left() {
+	! grep -E '^ *[0-9]+ 0x[0-9a-f]+ age=' /sys/kernel/debug/slab/kmalloc-*/alloc_traces \
+		>/run/leaks
+}
+
+kmalloc_leaks() {
+	grep -q ' age=' /sys/kernel/debug/slab/kmalloc-64/alloc_traces ||
+		fail "the kernel does not record who allocates"
+	rmmod weft
+	trap 'cat /run/leaks' EXIT
+	# What kfree_rcu() was given can stay for seconds.
+	wait_for nothing_is_left
+}
+
+testcase kmalloc kmalloc_leaks
