@@ -26,6 +26,11 @@ warns() {
 	echo '<4>WARNING: CPU: 0 PID: 1 at nowhere' >/dev/kmsg
 }
 
+# The slab debugging that the other cases rely on must be on.
+slab_debugging() {
+	[[ $(cat /sys/kernel/slab/kmalloc-64/{poison,red_zone,sanity_checks,store_user}) != *0* ]]
+}
+
 crashes() {
 	echo c >/proc/sysrq-trigger
 }
@@ -37,6 +42,7 @@ freezes() {
 TIMEOUT=15 testcase fails-midway fails_midway
 TIMEOUT=15 testcase leaves-things-behind leaves_things_behind
 TIMEOUT=15 testcase finds-nothing-behind finds_nothing_behind
+TIMEOUT=15 testcase slab-debugging slab_debugging
 TIMEOUT=15 testcase no-traffic no_traffic
 TIMEOUT=1 testcase overruns sleep 100
 TIMEOUT=15 testcase warns warns
