@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "completion_ring.h"
+
+#include "command.h"
+
+namespace weft {
+
+int CompletionRing::map(const ibv_context* context, const weft_create_cq_resp& where,
+                        uint32_t capacity) {
+    mask_ = capacity - 1;
+    if (const int error = control_.map(context, where.control))
+        return error;
+    return entries_.map(context, where.entries);
+}
+
+int CompletionRing::move_to(const ibv_context* context, const weft_mapping& where,
+                            uint32_t capacity) {
+    // Entries went to the ring that was never mapped, so a later one would have a gap.
+    if (lost_)
+        return EIO;
+
+    Mapping fresh;
+    if (const int error = fresh.map(context, where)) {
+        lost_ = true;
+        return error;
+    }
+    for (uint32_t index = head_; is_ready(index); index++)
+        fresh.at<weft_cqe>()[index & (capacity - 1)] = slot(index);
+    entries_.swap(fresh);
+    mask_ = capacity - 1;
+    return 0;
+}
+
+void CompletionRing::discard(const Retired& qp) noexcept {
+    for (uint32_t index = head_; is_ready(index); index++) {
+        if (slot(index).qp_cookie == to_handle(&qp))
+            slot(index).flags |= WEFT_CQE_DISCARDED;
+    }
+
+    // A program that never polls for a QP's leftovers must not find them filling the queue.
+    while (is_ready(head_) && (slot(head_).flags & WEFT_CQE_DISCARDED))
+        head_++;
+    store_release(control().head, head_);
+}
+
+}  // namespace weft

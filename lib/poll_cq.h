@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+//
+// Both ways to poll a completion queue, and arming. None makes a system call.
+#pragma once
+
+#include <infiniband/verbs.h>
+
+namespace weft {
+
+int poll_cq(ibv_cq* verbs_cq, int capacity, ibv_wc* completions) noexcept;
+int req_notify_cq(ibv_cq* verbs_cq, int solicited_only) noexcept;
+
+// What an extended queue can be asked for, as enum ibv_create_cq_wc_flags.
+inline constexpr uint64_t kReadableFields = IBV_WC_STANDARD_FLAGS;
+
+void install_extended_polling(ibv_cq_ex& cq);
+
+}  // namespace weft

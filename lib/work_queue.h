@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+//
+// The program's end of a send, receive or shared receive queue. weft/rings.h gives the protocol.
+#pragma once
+
+#include <infiniband/verbs.h>
+#include <weft/commands.h>
+#include <weft/rings.h>
+
+#include <cerrno>
+#include <mutex>
+#include <span>
+
+#include "mapping.h"
+#include "spin_lock.h"
+
+namespace weft {
+
+// Requests are added in batches, each from begin() to commit() or abort(), under the queue's lock.
+class alignas(kCacheLine) WorkQueue {
+public:
+    // Slots before the index in `freed` may be reused. Without one, the kernel's head says so.
+    void attach(const Mapping& mapping, const weft_ring_layout& layout,
+                uint32_t* freed = nullptr) noexcept {
+        control_ = mapping.at<weft_ring_control>(layout.control_offset);
+        slots_ = mapping.at<std::byte>(layout.slots_offset);
+        freed_ = freed ? freed : &control_->head;
+        entries_ = layout.entries;
+        stride_ = layout.stride;
+    }
+
+    void begin() noexcept { lock_.lock(); }
+
+    // The slot to fill next, or null if the queue is full. It joins the batch with advance().
+    template <typename Wqe>
+    [[nodiscard]] Wqe* next_slot() const noexcept {
+        if (next_ - load_acquire(*freed_) >= entries_) [[unlikely]]
+            return nullptr;
+        return reinterpret_cast<Wqe*>(slots_ + size_t{next_ & (entries_ - 1)} * stride_);
+    }
+
+    void advance() noexcept { next_++; }
+
+    // Returns whether the batch held anything.
+    bool commit() noexcept {
+        const bool any = next_ != tail_;
+
+        if (any) {
+            tail_ = next_;
+            store_release(control_->tail, tail_);
+        }
+        lock_.unlock();
+        return any;
+    }
+
+    void abort() noexcept {
+        next_ = tail_;
+        lock_.unlock();
+    }
+
+    // To be asked after a commit. The fence pairs with the kernel's, after it sets the flag.
+    [[nodiscard]] bool needs_doorbell() const noexcept {
+        full_fence();
+        return load_acquire(control_->need_doorbell) != 0;
+    }
+
+    // Follows the kernel to index zero, once no completion of an old request can be polled.
+    void reset() noexcept {
+        const std::lock_guard guard(lock_);
+
+        tail_ = next_ = 0;
+        store_release(*freed_, 0);
+    }
+
+private:
+    SpinLock lock_;
+    weft_ring_control* control_ = nullptr;
+    std::byte* slots_ = nullptr;
+    uint32_t* freed_ = nullptr;
+    uint32_t entries_ = 0;
+    uint32_t stride_ = 0;
+    uint32_t tail_ = 0;  // what the kernel has been told
+    uint32_t next_ = 0;  // the end of the open batch
+};
+
+// Writes a scatter list after the fixed part of a request.
+template <typename Wqe>
+void write_sges(Wqe& wqe, std::span<const ibv_sge> sges) noexcept {
+    auto* out = reinterpret_cast<weft_sge*>(&wqe + 1);
+
+    wqe.num_sge = static_cast<decltype(wqe.num_sge)>(sges.size());
+    for (const ibv_sge& sge : sges)
+        *out++ = {.addr = sge.addr, .length = sge.length, .lkey = sge.lkey};
+}
+
+// Adds a list of requests to the open batch, up to the first for which write() gives an errno.
+template <typename Wqe, typename Request, typename Write>
+int add_requests(WorkQueue& queue, Request* request, Request** bad_request, Write write) noexcept {
+    for (; request; request = request->next) {
+        auto* wqe = queue.next_slot<Wqe>();
+        if (const int error = wqe ? write(*wqe, *request) : ENOMEM) [[unlikely]] {
+            *bad_request = request;
+            return error;
+        }
+        queue.advance();
+    }
+    return 0;
+}
+
+inline int add_receives(WorkQueue& queue, uint32_t max_sge, ibv_recv_wr* first,
+                        ibv_recv_wr** bad_request) noexcept {
+    const auto write = [max_sge](weft_recv_wqe& wqe, const ibv_recv_wr& request) {
+        const auto count = static_cast<uint32_t>(request.num_sge);
+        if (count > max_sge) [[unlikely]]
+            return EINVAL;
+        wqe = {.wr_id = request.wr_id};
+        write_sges(wqe, {request.sg_list, count});
+        return 0;
+    };
+    return add_requests<weft_recv_wqe>(queue, first, bad_request, write);
+}
+
+}  // namespace weft
