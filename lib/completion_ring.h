@@ -63,7 +63,6 @@ public:
 
 private:
     static void retire(const weft_cqe& completion) noexcept {
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel hands our own pointer back.
         auto& qp = *reinterpret_cast<Retired*>(completion.qp_cookie);
 
         store_release(completion.opcode & WEFT_CQE_OPCODE_RECV ? qp.recv : qp.send,

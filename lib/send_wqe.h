@@ -41,7 +41,6 @@ inline std::span<const std::byte> bytes_of(const ibv_data_buf& buffer) noexcept 
 }
 
 inline std::span<const std::byte> bytes_of(const ibv_sge& sge) noexcept {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): this is how verbs name inline data.
     return {reinterpret_cast<const std::byte*>(sge.addr), sge.length};
 }
 

@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "fake_kernel.h"
+
+#include <fcntl.h>
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdarg>
+#include <system_error>
+
+namespace weft::test {
+namespace {
+
+constexpr size_t kMemorySize = size_t{64} << 20;
+
+FakeKernel* running;
+
+Bytes read_input(const ib_uverbs_attr& attribute) {
+    const auto* start = attribute.len <= sizeof(attribute.data)
+                            ? reinterpret_cast<const std::byte*>(&attribute.data)
+                            : reinterpret_cast<const std::byte*>(attribute.data);
+    return {start, start + attribute.len};
+}
+
+void write_output(const ib_uverbs_attr& attribute, Bytes bytes) {
+    bytes.resize(attribute.len);
+    std::copy(bytes.begin(), bytes.end(), reinterpret_cast<std::byte*>(attribute.data));
+}
+
+int open_file() {
+    return open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
+weft_ring_layout lay_out(uint32_t& offset, uint32_t requests, size_t stride) {
+    const weft_ring_layout layout = {
+        .control_offset = offset,
+        .slots_offset = offset + uint32_t{sizeof(weft_ring_control)},
+        .entries = requests ? std::bit_ceil(requests) : 0,
+        .stride = static_cast<uint32_t>(std::bit_ceil(stride)),
+    };
+
+    offset = layout.slots_offset + layout.entries * layout.stride;
+    return layout;
+}
+
+size_t receive_size(uint32_t sges) {
+    return sizeof(weft_recv_wqe) + sges * sizeof(weft_sge);
+}
+
+}  // namespace
+
+FakeKernel::FakeKernel() : memory_fd_(memfd_create("rings", MFD_CLOEXEC)) {
+    if (ftruncate(memory_fd_, kMemorySize) != 0)
+        throw std::system_error(errno, std::generic_category());
+    memory_ = static_cast<std::byte*>(on_mmap(kMemorySize, 0));
+    running = this;
+}
+
+FakeKernel::~FakeKernel() {
+    running = nullptr;
+    munmap(memory_, kMemorySize);
+    close(memory_fd_);
+}
+
+void FakeKernel::complete(ibv_qp* qp, weft_cqe entry) {
+    const std::lock_guard guard(mutex_);
+    Cq& cq = cqs.at((entry.opcode & WEFT_CQE_OPCODE_RECV ? qp->recv_cq : qp->send_cq)->handle);
+
+    if (cq.tail - std::atomic_ref(cq.control->head).load() >= cq.capacity) {
+        std::atomic_ref(cq.control->failed).store(1);
+        return;
+    }
+    entry.qp_cookie = qps.at(qp->handle).cookie;
+    entry.qp_num = qp->qp_num;
+
+    weft_cqe& slot = cq.entries[cq.tail++ % cq.capacity];
+    std::memcpy(&slot, &entry, offsetof(weft_cqe, sequence));
+    std::atomic_ref(slot.sequence).store(cq.tail);
+}
+
+int FakeKernel::on_ioctl(unsigned long request, void* argument) {
+    const std::lock_guard guard(mutex_);
+
+    if (request != RDMA_VERBS_IOCTL) {
+        doorbells.emplace_back(request, reinterpret_cast<uintptr_t>(argument));
+        return doorbell_error;
+    }
+
+    auto& header = *static_cast<ib_uverbs_ioctl_hdr*>(argument);
+    if (header.driver_id != WEFT_DRIVER_ID ||
+        header.length != sizeof(header) + header.num_attrs * sizeof(ib_uverbs_attr))
+        return EINVAL;
+    if (header.object_id == UVERBS_OBJECT_DEVICE && header.method_id == UVERBS_METHOD_INVOKE_WRITE)
+        return invoke(header);
+    if (header.object_id != WEFT_OBJECT_DOORBELL || header.method_id != WEFT_METHOD_DOORBELL_OPEN)
+        return EPROTONOSUPPORT;
+    header.attrs[0].data = open_file();
+    return 0;
+}
+
+void* FakeKernel::on_mmap(size_t size, off64_t offset) const {
+    if (mmap_error) {
+        errno = mmap_error;
+        return MAP_FAILED;
+    }
+    return mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory_fd_, offset);
+}
+
+int FakeKernel::invoke(ib_uverbs_ioctl_hdr& header) {
+    std::map<uint16_t, ib_uverbs_attr> attributes;
+    for (const ib_uverbs_attr& attribute : std::span(&header.attrs[0], header.num_attrs))
+        attributes[attribute.attr_id] = attribute;
+
+    const auto command = static_cast<uint32_t>(attributes.at(UVERBS_ATTR_WRITE_CMD).data);
+    if (const int error = command_errors[command])
+        return error;
+    requests_[command] = read_input(attributes.at(UVERBS_ATTR_CORE_IN));
+
+    const Reply reply =
+        run(command, requests_[command], read_input(attributes[UVERBS_ATTR_UHW_IN]));
+    write_output(attributes[UVERBS_ATTR_CORE_OUT], reply.core);
+    write_output(attributes[UVERBS_ATTR_UHW_OUT], reply.weft);
+    return 0;
+}
+
+FakeKernel::Reply FakeKernel::run(uint32_t command, const Bytes& request,
+                                  const Bytes& weft_request) {
+    switch (command) {
+    case IB_USER_VERBS_CMD_GET_CONTEXT:
+        return {to_bytes(ib_uverbs_get_context_resp{static_cast<uint32_t>(open_file()), 3})};
+    case IB_USER_VERBS_CMD_CREATE_CQ:
+        return create_cq(from_bytes<ib_uverbs_create_cq>(request));
+    case IB_USER_VERBS_CMD_RESIZE_CQ:
+        return resize_cq(from_bytes<ib_uverbs_resize_cq>(request));
+    case IB_USER_VERBS_CMD_CREATE_SRQ:
+        return create_srq(from_bytes<ib_uverbs_create_srq>(request));
+    case IB_USER_VERBS_CMD_CREATE_QP:
+        return create_qp(from_bytes<ib_uverbs_create_qp>(request),
+                         from_bytes<weft_create_qp_cmd>(weft_request));
+    case IB_USER_VERBS_CMD_MODIFY_QP:
+        if (const auto change = from_bytes<ib_uverbs_modify_qp>(request);
+            (change.attr_mask & IBV_QP_STATE) && change.qp_state == IBV_QPS_RESET) {
+            *qps.at(change.qp_handle).send.control = {};
+            *qps.at(change.qp_handle).recv.control = {};
+        }
+        return {};
+
+    // Each response begins with the handle. Keys, and an AH's number, are made from it.
+    case IB_USER_VERBS_CMD_ALLOC_PD:
+    case IB_USER_VERBS_CMD_REG_MR:
+    case IB_USER_VERBS_CMD_ALLOC_MW:
+    case IB_USER_VERBS_CMD_CREATE_AH: {
+        const uint32_t handle = new_handle();
+        return {to_bytes(std::array{handle, handle << 8, handle << 8 | 1}),
+                to_bytes(weft_create_ah_resp{.ah = handle + 1000})};
+    }
+    case IB_USER_VERBS_CMD_DEALLOC_PD:
+    case IB_USER_VERBS_CMD_DEREG_MR:
+    case IB_USER_VERBS_CMD_DEALLOC_MW:
+    case IB_USER_VERBS_CMD_DESTROY_AH:
+        handles.erase(from_bytes<uint32_t>(request));
+        return {};
+    case IB_USER_VERBS_CMD_DESTROY_CQ:
+    case IB_USER_VERBS_CMD_DESTROY_SRQ:
+    case IB_USER_VERBS_CMD_DESTROY_QP:
+        // The three requests have one layout.
+        handles.erase(from_bytes<ib_uverbs_destroy_qp>(request).qp_handle);
+        return {answers_[command]};
+    default:
+        return {answers_[command]};
+    }
+}
+
+FakeKernel::Reply FakeKernel::create_cq(const ib_uverbs_create_cq& request) {
+    const ib_uverbs_create_cq_resp core = {new_handle(), std::bit_ceil(request.cqe)};
+    const weft_create_cq_resp weft = {allocate(sizeof(weft_cq_control)),
+                                      allocate(core.cqe * sizeof(weft_cqe))};
+
+    cqs[core.cq_handle] = {
+        .control = reinterpret_cast<weft_cq_control*>(memory_ + weft.control.offset),
+        .entries = reinterpret_cast<weft_cqe*>(memory_ + weft.entries.offset),
+        .capacity = core.cqe,
+    };
+    return {to_bytes(core), to_bytes(weft)};
+}
+
+FakeKernel::Reply FakeKernel::resize_cq(const ib_uverbs_resize_cq& request) {
+    Cq& cq = cqs.at(request.cq_handle);
+
+    cq.capacity = std::bit_ceil(request.cqe);
+    const weft_resize_cq_resp weft = {allocate(cq.capacity * sizeof(weft_cqe))};
+    cq.entries = reinterpret_cast<weft_cqe*>(memory_ + weft.entries.offset);
+    return {to_bytes(ib_uverbs_resize_cq_resp{.cqe = cq.capacity}), to_bytes(weft)};
+}
+
+FakeKernel::Reply FakeKernel::create_qp(const ib_uverbs_create_qp& request,
+                                        const weft_create_qp_cmd& weft) {
+    const size_t payload =
+        std::max<size_t>(request.max_send_sge * sizeof(weft_sge), request.max_inline_data);
+    uint32_t size = 0;
+    weft_create_qp_resp rings = {
+        .send = lay_out(size, request.max_send_wr, sizeof(weft_send_wqe) + payload),
+        .recv = lay_out(size, request.max_recv_wr, receive_size(request.max_recv_sge)),
+    };
+    rings.mapping = allocate(size);
+
+    const uint32_t handle = new_handle();
+    qps[handle] = {weft.cookie, ring_at(rings.mapping, rings.send),
+                   ring_at(rings.mapping, rings.recv)};
+    const ib_uverbs_create_qp_resp core = {
+        .qp_handle = handle,
+        .qpn = handle,
+        .max_send_wr = rings.send.entries,
+        .max_recv_wr = rings.recv.entries,
+        .max_send_sge = request.max_send_sge,
+        .max_recv_sge = request.max_recv_sge,
+        .max_inline_data = request.max_inline_data,
+    };
+    return {to_bytes(core), to_bytes(rings)};
+}
+
+FakeKernel::Reply FakeKernel::create_srq(const ib_uverbs_create_srq& request) {
+    uint32_t size = 0;
+    weft_create_srq_resp weft = {.recv =
+                                     lay_out(size, request.max_wr, receive_size(request.max_sge))};
+    weft.mapping = allocate(size);
+
+    const ib_uverbs_create_srq_resp core = {new_handle(), weft.recv.entries, request.max_sge};
+    srqs[core.srq_handle] = ring_at(weft.mapping, weft.recv);
+    return {to_bytes(core), to_bytes(weft)};
+}
+
+uint32_t FakeKernel::new_handle() {
+    handles.insert(next_handle_);
+    return next_handle_++;
+}
+
+weft_mapping FakeKernel::allocate(size_t size) {
+    const size_t page = sysconf(_SC_PAGESIZE);
+    const weft_mapping mapping = {allocated_, (size + page - 1) / page * page};
+
+    allocated_ += mapping.size;
+    if (allocated_ > kMemorySize)
+        throw std::bad_alloc();
+    return mapping;
+}
+
+FakeKernel::Ring FakeKernel::ring_at(const weft_mapping& mapping,
+                                     const weft_ring_layout& layout) const {
+    std::byte* start = memory_ + mapping.offset;
+
+    return {reinterpret_cast<weft_ring_control*>(start + layout.control_offset),
+            start + layout.slots_offset, layout.entries, layout.stride};
+}
+
+}  // namespace weft::test
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap chooses these names.
+extern "C" int __wrap_ioctl(int /*fd*/, unsigned long request, ...) {
+    va_list arguments;
+    va_start(arguments, request);
+    void* argument = va_arg(arguments, void*);
+    va_end(arguments);
+
+    const int error = weft::test::running->on_ioctl(request, argument);
+    if (error)
+        errno = error;
+    return error ? -1 : 0;
+}
+
+extern "C" void* __wrap_mmap64(void* /*address*/, size_t size, int /*protection*/, int /*flags*/,
+                               int /*fd*/, off64_t offset) {
+    return weft::test::running->on_mmap(size, offset);
+}
+// NOLINTEND(bugprone-reserved-identifier)
