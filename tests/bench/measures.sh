@@ -21,8 +21,8 @@ rdma_latency() {
 # One stream, as its receiver saw it, in MiB a second.
 tcp_bandwidth() {
 	start_server iperf3 --server --one-off
-	run_client iperf3 --client "${IP4[$SERVER]}" --time "$DURATION" --json |
-		jq -e '.end.sum_received.bits_per_second / 8 / 1048576'
+	run_client iperf3 --client "${IP4[$SERVER]}" --time "$DURATION" --json >/run/iperf3.json
+	jq -e '.end.sum_received.bits_per_second / 8 / 1048576' /run/iperf3.json
 }
 
 # tcp_latency OPTION...: the mean, in microseconds. Both ends spin, as the RDMA programs do.

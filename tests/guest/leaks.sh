@@ -6,8 +6,7 @@
 
 # Once the module is gone, its call sites have addresses but no names.
 nothing_is_left() {
-	! grep -E '^ *[0-9]+ 0x[0-9a-f]+ age=' /sys/kernel/debug/slab/kmalloc-*/alloc_traces \
-		>/run/leaks
+	! grep -E '^ *[0-9]+ 0x[0-9a-f]+ ' /sys/kernel/debug/slab/kmalloc-*/alloc_traces >/run/leaks
 }
 
 kmalloc_leaks() {

@@ -4,7 +4,7 @@
 # What scripts inside a guest share: the test runner, its cases, the demo and
 # the benchmark. BUILD names the build directory.
 
-TOP=${BASH_SOURCE[0]%/tests/guest/lib.sh}
+TOP=$(cd "${BASH_SOURCE[0]%/*}/../.." && pwd)
 STAGE=$BUILD/stage
 WEFT_MODULE=$STAGE/lib/modules/$(</proc/sys/kernel/osrelease)/updates/weft.ko
 

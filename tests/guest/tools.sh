@@ -106,16 +106,23 @@ perftest() {
 	[[ $operation == atomic ]] || set -- -s "$size" "$@"
 	output=$(crossing "$out" "$back" client_server "ib_${operation}_$measure" -F -n "$count" "$@")
 	echo "$output"
-	expect_match $'\n'" $size +[0-9]+ +[0-9.]+" "$output"
+	expect_match $'\n'" $size +[1-9][0-9]* " "$output"
 }
 
 # timed_perftest PROGRAM bandwidth|message_rate|latency OPTION...: prints that one figure.
 timed_perftest() {
 	local output
 
-	output=$(crossing 1 1 client_server "$1" -F -D "$DURATION" --output "$2" "${@:3}")
-	expect_match '([0-9.]+)\s*$' "$output"
-	echo "${BASH_REMATCH[1]}"
+	for _ in 1 2 3 4 5; do
+		output=$(crossing 1 1 client_server "$1" -F -D "$DURATION" --output "$2" "${@:3}" 2>&1) ||
+			fail "$output"
+		# When perftest is interrupted while it times its clock, its figures are void.
+		[[ $output != *'Correlation coefficient'* ]] || continue
+		expect_match '([0-9.]+)\s*$' "$output"
+		echo "${BASH_REMATCH[1]}"
+		return
+	done
+	fail "$1 cannot time its clock; the machine is too busy"
 }
 
 # cm_pair PROGRAM SERVER_OPTIONS CLIENT_OPTIONS OPTION...: each side's options
@@ -153,15 +160,18 @@ has_joined() {
 }
 
 multicast_pair() {
-	local group=239.1.2.3
+	local -a common=(-m 239.1.2.3 -S 1000)
+	local count=20
 
-	((FAMILY == 4)) || group=ff0e::1:2:3
-	READY=has_joined start_server stdbuf -oL mckey -m "$group" -b "$(address_of "$SERVER")" "$@"
-	run_client mckey -m "$group" -b "$(address_of "$CLIENT")" -s "$@"
+	READY=has_joined start_server stdbuf -oL mckey "${common[@]}" -b "${IP4[$SERVER]}" -C $count
+	# The sender exits without waiting for completions, and rxe drops what it has not sent by then.
+	[[ ${DEVICE[$CLIENT]} != rxe_* ]] || count=500
+	run_client mckey "${common[@]}" -b "${IP4[$CLIENT]}" -C $count -s
 }
 
+# IPv4 only: the kernel's rdma_cm refuses to join an IPv6 group over RoCE v2.
 run_mckey() {
-	crossing 20 0 multicast_pair -C 20 -S 1000
+	crossing 20 0 multicast_pair
 }
 
 # between_hosts COMMAND...: runs a driver between two Weft hosts.

@@ -10,4 +10,3 @@ testcase ucmatose between_hosts run_ucmatose
 testcase udaddy between_hosts run_udaddy
 FAMILY=6 testcase udaddy-ipv6 between_hosts run_udaddy
 testcase mckey between_hosts run_mckey
-FAMILY=6 testcase mckey-ipv6 between_hosts run_mckey
