@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The odds and ends that the engine takes from this header. */
+#ifndef HOST_LINUX_KERNEL_H
+#define HOST_LINUX_KERNEL_H
+
+#include <linux/minmax.h>
+#include <linux/types.h>
+
+#define NSEC_PER_USEC	1000L
+#define NSEC_PER_MSEC	1000000L
+
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
+
+#endif /* HOST_LINUX_KERNEL_H */

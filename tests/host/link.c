@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Every batch has the same addresses and ports, since nothing here routes. */
+
+#include <assert.h>
+
+#include "host/link.h"
+
+static void init_envelope(struct weft_envelope *envelope, bool ipv6)
+{
+	static const u8 ip4[WEFT_IPV4_HEADER_SIZE] = {
+		0x45, [6] = 0x40, [8] = 64, 17, [12] = 192, 0, 2, 1, 192, 0, 2, 2
+	};
+	static const u8 ip6[WEFT_IPV6_HEADER_SIZE] = {
+		0x60, [6] = 17, 64, 0xfd, [23] = 1, 0xfd, [39] = 2
+	};
+	static const u8 udp[WEFT_UDP_HEADER_SIZE] = { 0xc0, 0x00, 0x12, 0xb7 };
+
+	weft_envelope_init(envelope, ipv6 ? ip6 : ip4, udp);
+}
+
+void host_tx_init(struct weft_tx *tx, bool ipv6,
+		  void (*send)(void *context, const struct host_batch *batch), void *context)
+{
+	tx->room = HOST_UNLIMITED;
+	tx->batch_packets = WEFT_BATCH_MAX_PACKETS;
+	tx->send = send;
+	tx->context = context;
+	tx->batch = (struct weft_batch) {};
+	tx->reserved_size = 0;
+	init_envelope(&tx->envelope, ipv6);
+}
+
+void host_tx_flush(struct weft_tx *tx)
+{
+	struct host_batch batch = {
+		.bytes = tx->bytes,
+		.length = tx->batch.bytes,
+		.segment_size = tx->batch.segment_size,
+		.first_id = tx->batch.first_id,
+		.ipv6 = tx->envelope.ip_size == WEFT_IPV6_HEADER_SIZE,
+	};
+
+	if (batch.length)
+		tx->send(tx->context, &batch);
+	weft_batch_restart(&tx->batch);
+	tx->reserved_size = 0;
+}
+
+u8 *weft_host_reserve(struct weft_tx *tx, u32 length)
+{
+	u32 size = length + WEFT_ICRC_SIZE;
+
+	assert(size >= WEFT_MIN_SEGMENT && size <= WEFT_MAX_SEGMENT && !(size % 4));
+	if (!tx->room)
+		return NULL;
+
+	if (!weft_batch_fits(&tx->batch, size) || tx->batch.packets == tx->batch_packets)
+		host_tx_flush(tx);
+	tx->reserved_size = size;
+	return tx->bytes + tx->batch.bytes;
+}
+
+void weft_host_commit(struct weft_tx *tx)
+{
+	assert(tx->reserved_size);
+	weft_batch_add(&tx->batch, &tx->envelope, tx->bytes + tx->batch.bytes, tx->reserved_size);
+	tx->reserved_size = 0;
+	if (tx->room != HOST_UNLIMITED)
+		tx->room--;
+}
+
+/* An address handle here is just the MTU of its path. */
+u32 weft_host_address(struct weft_qp *qp, struct weft_tx *tx, u64 ah)
+{
+	return ah <= WEFT_MAX_MTU ? ah : 0;
+}
+
+void host_rx_init(struct host_rx *rx, const struct host_batch *batch)
+{
+	*rx = (struct host_rx) {
+		.bytes = batch->bytes,
+		.segments = {
+			.end = batch->length,
+			.segment_size = batch->segment_size,
+			.first_id = batch->first_id,
+		},
+	};
+	init_envelope(&rx->envelope, batch->ipv6);
+}
+
+/* Finds the next sound packet. Its payload points into the batch. */
+bool host_rx_next(struct host_rx *rx, struct weft_packet *packet)
+{
+	u32 size;
+
+	while ((size = weft_segments_next_size(&rx->segments))) {
+		const u8 *segment = rx->bytes + rx->segments.offset;
+		bool intact = weft_segments_verify(&rx->segments, &rx->envelope, segment, size);
+
+		rx->segments.offset += size;
+		if (intact && weft_wire_parse(packet, segment, size - WEFT_ICRC_SIZE))
+			return true;
+		rx->dropped++;
+	}
+	return false;
+}

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Keys, and the promises that engine/host.h makes about holding regions. */
+
+#include <assert.h>
+#include <stdlib.h>
+
+#include "host/node.h"
+#include "host/qp.h"
+
+#define PAGE_BITS	12
+#define KEY_TAG		0x5a
+
+struct host_region {
+	struct weft_region region;
+	bool valid;
+	u32 holds;
+	void *pages[];
+};
+
+/* With every right. The caller may change any field but the key. */
+struct weft_region *host_node_register(struct host_node *node, void *bytes, u64 length, u64 iova)
+{
+	u64 offset = iova % (1 << PAGE_BITS);
+	u64 pages = ((offset + length) >> PAGE_BITS) + 1, i;
+	struct host_region *entry = calloc(1, sizeof(*entry) + pages * sizeof(void *));
+
+	node->regions = reallocarray(node->regions, node->region_count + 1, sizeof(entry));
+	node->regions[node->region_count++] = entry;
+
+	for (i = 0; i < pages; i++)
+		entry->pages[i] = (void *)((uintptr_t)bytes - offset + (i << PAGE_BITS));
+	entry->valid = true;
+	entry->region = (struct weft_region) {
+		.pd = node,
+		.iova = iova,
+		.length = length,
+		.key = node->region_count << 8 | KEY_TAG,
+		.access = HOST_ALL_ACCESS,
+		.page_shift = PAGE_BITS,
+		.offset = offset,
+		.pages = entry->pages,
+	};
+	return &entry->region;
+}
+
+static struct host_region *find(const struct host_node *node, u32 key)
+{
+	u32 index = (key >> 8) - 1;
+
+	if (index >= node->region_count || node->regions[index]->region.key != key)
+		return NULL;
+	return node->regions[index]->valid ? node->regions[index] : NULL;
+}
+
+bool host_node_has_key(const struct host_node *node, u32 key)
+{
+	return find(node, key);
+}
+
+bool host_node_invalidate(struct host_node *node, u32 key)
+{
+	struct host_region *entry = find(node, key);
+
+	assert(!host_node_regions_held(node));
+	if (entry)
+		entry->valid = false;
+	return entry;
+}
+
+u32 host_node_regions_held(const struct host_node *node)
+{
+	u32 held = 0, i;
+
+	for (i = 0; i < node->region_count; i++)
+		held += node->regions[i]->holds;
+	return held;
+}
+
+void host_node_destroy(struct host_node *node)
+{
+	while (node->region_count)
+		free(node->regions[--node->region_count]);
+	free(node->regions);
+	node->regions = NULL;
+}
+
+struct weft_region *weft_host_get_region(struct weft_qp *qp, u32 key)
+{
+	struct host_node *node = host_qp_of(qp)->node;
+	struct host_region *entry = find(node, key);
+
+	assert(!host_node_regions_held(node));
+	if (!entry)
+		return NULL;
+	entry->holds++;
+	return &entry->region;
+}
+
+void weft_host_put_region(struct weft_region *region)
+{
+	struct host_region *entry = (struct host_region *)region;
+
+	assert(entry->holds == 1);
+	entry->holds--;
+}
+
+/* Windows and fast registration are the module's work, and are refused here. */
+enum ib_wc_status weft_host_change_key(struct weft_qp *qp, const struct weft_send_wqe *wqe)
+{
+	if (wqe->opcode == IB_WR_LOCAL_INV && weft_host_invalidate(qp, wqe->invalidate_key))
+		return IB_WC_SUCCESS;
+	return IB_WC_MW_BIND_ERR;
+}
+
+bool weft_host_invalidate(struct weft_qp *qp, u32 key)
+{
+	return host_node_invalidate(host_qp_of(qp)->node, key);
+}
+
+void weft_host_count(struct weft_qp *qp, enum weft_counter counter)
+{
+	host_qp_of(qp)->node->counters[counter]++;
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* A device in user space: its keys and its counters. */
+#ifndef HOST_NODE_H
+#define HOST_NODE_H
+
+#include "engine/counters.h"
+#include "engine/memory.h"
+
+#define HOST_ALL_ACCESS	\
+	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_READ | \
+	 IB_ACCESS_REMOTE_ATOMIC)
+
+struct host_region;
+
+/* Ready for use when zeroed. It also serves as its own protection domain. */
+struct host_node {
+	struct host_region **regions;
+	u32 region_count;
+	u64 counters[WEFT_COUNTERS];
+};
+
+struct weft_region *host_node_register(struct host_node *node, void *bytes, u64 length, u64 iova);
+bool host_node_has_key(const struct host_node *node, u32 key);
+bool host_node_invalidate(struct host_node *node, u32 key);
+u32 host_node_regions_held(const struct host_node *node);
+void host_node_destroy(struct host_node *node);
+
+#endif /* HOST_NODE_H */
