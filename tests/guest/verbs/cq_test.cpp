@@ -46,7 +46,7 @@ struct Completions : With<TwoHosts, Api> {
 };
 
 TEST_P(Completions, KeepTheirOrderAcrossWraps) {
-    while (feed.next_id < 4U * cq->get()->cqe) {
+    while (feed.next_id < uint64_t{4} * cq->get()->cqe) {
         feed.add(7);
         expect_exactly(*cq, feed.next_id - 7, feed.next_id);
     }
