@@ -212,7 +212,8 @@ TEST_F(Objects, FailureToMapLeavesNothingInTheKernel) {
 
 // Only a wrong early return depends on timing, and only to be noticed.
 template <typename Destroy>
-void expect_to_wait_for(std::vector<std::function<void()>> acknowledgements, Destroy destroy) {
+void expect_to_wait_for(const std::vector<std::function<void()>>& acknowledgements,
+                        Destroy destroy) {
     std::future<int> result = std::async(std::launch::async, destroy);
 
     for (const auto& acknowledge : acknowledgements) {
