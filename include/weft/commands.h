@@ -74,9 +74,11 @@ struct weft_create_ah_resp {
  * RDMA_VERBS_IOCTL opens it: the attribute is a new fd, which comes back in
  * its data field.
  */
-#define WEFT_OBJECT_DOORBELL		0x1000
-#define WEFT_METHOD_DOORBELL_OPEN	0x1000
-#define WEFT_ATTR_DOORBELL_OPEN_FD	0x1000
+enum {
+	WEFT_OBJECT_DOORBELL		= 0x1000,
+	WEFT_METHOD_DOORBELL_OPEN	= 0x1000,
+	WEFT_ATTR_DOORBELL_OPEN_FD	= 0x1000,
+};
 
 /*
  * The argument of each is a QP number. They fail with EINVAL if the context

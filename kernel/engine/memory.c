@@ -11,9 +11,6 @@
 #include "engine/memory.h"
 #include "engine/qp.h"
 
-#define REMOTE_ACCESS \
-	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
-
 enum action { CHECK, COPY_OUT, COPY_IN };
 
 u64 weft_memory_length(const struct weft_sge *sge, u32 count)
@@ -48,14 +45,11 @@ static const struct weft_region *authorise(struct weft_visit *visit,
 	region = visit->held;
 	if (!region || region->pd != buffers->pd || buffers->access & ~region->access)
 		return NULL;
-	if (region->is_window && !(buffers->access & REMOTE_ACCESS))
+	if (region->is_window && !(buffers->access & WEFT_REMOTE_ACCESS))
 		return NULL;
 	if (region->bound_qpn && region->bound_qpn != visit->qp->qpn)
 		return NULL;
-	if (sge->addr < region->iova || sge->length > region->length ||
-	    sge->addr - region->iova > region->length - sge->length)
-		return NULL;
-	return region;
+	return weft_region_covers(region, sge->addr, sge->length) ? region : NULL;
 }
 
 /* Cuts @length down to what is contiguous at the pointer returned. */

@@ -3,9 +3,13 @@
 #ifndef WEFT_ENGINE_MEMORY_H
 #define WEFT_ENGINE_MEMORY_H
 
+#include <rdma/ib_verbs.h>
 #include <weft/rings.h>
 
 #include "engine/visit.h"
+
+#define WEFT_REMOTE_ACCESS \
+	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
 
 /* What a key stands for: a memory region, or a window onto one. */
 struct weft_region {
@@ -28,6 +32,12 @@ struct weft_buffers {
 	u32 access;		/* one of enum ib_access_flags; 0 to read locally */
 	const void *pd;
 };
+
+static inline bool weft_region_covers(const struct weft_region *region, u64 address, u64 length)
+{
+	return address >= region->iova && length <= region->length &&
+	       address - region->iova <= region->length - length;
+}
 
 u64 weft_memory_length(const struct weft_sge *sge, u32 count);
 bool weft_memory_check(struct weft_visit *visit, const struct weft_buffers *buffers,

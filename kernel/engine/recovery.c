@@ -9,6 +9,7 @@
 
 #include <linux/kernel.h>
 #include <linux/minmax.h>
+#include <linux/time64.h>
 
 #include "engine/recovery.h"
 

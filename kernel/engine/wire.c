@@ -3,6 +3,7 @@
 
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include <linux/time64.h>
 #include <linux/unaligned.h>
 
 #include "engine/wire.h"

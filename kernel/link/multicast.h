@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Which datagram QPs of a port belong to which IP multicast groups. */
+#ifndef WEFT_LINK_MULTICAST_H
+#define WEFT_LINK_MULTICAST_H
+
+#include <net/ipv6.h>
+
+#include "link/port.h"
+
+/* For one port, however they are spread over groups and QPs. */
+#define WEFT_MAX_MEMBERS	1024
+
+struct weft_member {
+	struct hlist_node node;
+	struct in6_addr group;
+	struct weft_endpoint *endpoint;
+	struct socket *socket;		/* holds the IP membership */
+	struct rcu_head rcu;
+};
+
+/* Under RCU or the port's lock. */
+#define weft_multicast_for_each_member(port, member, address)				\
+	hash_for_each_possible_rcu((port)->members, member, node, ipv6_addr_hash(address),	\
+				   lockdep_is_held(&(port)->lock))				\
+		if (!ipv6_addr_equal(&(member)->group, address)) {} else
+
+int weft_multicast_join(struct weft_port *port, struct weft_endpoint *endpoint,
+			const struct in6_addr *group);
+int weft_multicast_leave(struct weft_port *port, const struct weft_endpoint *endpoint,
+			 const struct in6_addr *group);
+
+#endif /* WEFT_LINK_MULTICAST_H */

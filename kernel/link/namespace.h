@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What the ports of one network namespace share. */
+#ifndef WEFT_LINK_NAMESPACE_H
+#define WEFT_LINK_NAMESPACE_H
+
+#include <linux/net.h>
+
+#define WEFT_ROCE_UDP_PORT	4791
+#define WEFT_HELLO_UDP_PORT	4792
+
+struct weft_port;
+
+struct weft_sockets {
+	struct socket *ipv4;
+	struct socket *ipv6;	/* NULL if the kernel runs without IPv6 */
+};
+
+/* The sockets are open for as long as the list of ports is not empty. */
+struct weft_namespace {
+	struct list_head ports;		/* RCU */
+	struct weft_sockets roce;
+	struct weft_sockets hello;
+};
+
+int weft_namespace_init(void);
+void weft_namespace_exit(void);
+struct weft_namespace *weft_namespace_of(const struct net *net);
+int weft_namespace_add_port(struct weft_port *port);
+void weft_namespace_remove_port(struct weft_port *port);
+
+#endif /* WEFT_LINK_NAMESPACE_H */

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Per-CPU memory for outgoing packets. Call with bottom halves off. */
+#ifndef WEFT_LINK_PAGES_H
+#define WEFT_LINK_PAGES_H
+
+#include <linux/skbuff.h>
+
+u8 *weft_pages_reserve(u32 size);
+void weft_pages_commit(struct sk_buff *skb, u32 size);
+void weft_pages_exit(void);
+
+#endif /* WEFT_LINK_PAGES_H */

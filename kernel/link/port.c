@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+#include <linux/if_vlan.h>
+#include <net/ipv6.h>
+
+#include "link/namespace.h"
+#include "link/port.h"
+
+int weft_port_open(struct weft_port *port, struct net_device *netdev)
+{
+	int err;
+
+	port->net = dev_net(netdev);
+	port->netdev = netdev;
+	mutex_init(&port->lock);
+	INIT_LIST_HEAD(&port->addresses);
+	hash_init(port->members);
+
+	port->counters = alloc_percpu(struct weft_port_counters);
+	if (!port->counters)
+		return -ENOMEM;
+	err = percpu_counter_init(&port->inbox_bytes, 0, GFP_KERNEL);
+	if (err)
+		goto free_counters;
+	err = weft_namespace_add_port(port);
+	if (err)
+		goto free_inbox_bytes;
+
+	netdev_hold(netdev, &port->netdev_tracker, GFP_KERNEL);
+	return 0;
+
+free_inbox_bytes:
+	percpu_counter_destroy(&port->inbox_bytes);
+free_counters:
+	free_percpu(port->counters);
+	return err;
+}
+
+/* Its QPs and addresses are gone, but packets in flight may still see them. */
+void weft_port_close(struct weft_port *port)
+{
+	weft_namespace_remove_port(port);
+
+	WARN_ON(!list_empty(&port->addresses) || port->member_count);
+	WARN_ON(percpu_counter_sum(&port->inbox_bytes));
+	netdev_put(port->netdev, &port->netdev_tracker);
+	percpu_counter_destroy(&port->inbox_bytes);
+	free_percpu(port->counters);
+	mutex_destroy(&port->lock);
+}
+
+struct weft_address *weft_port_add_address(struct weft_port *port, const struct in6_addr *ip,
+					   const struct net_device *netdev)
+{
+	struct weft_address *address = kzalloc(sizeof(*address), GFP_KERNEL);
+
+	if (!address)
+		return NULL;
+
+	address->ip = *ip;
+	address->ifindex = netdev->ifindex;
+	address->vlan_id = is_vlan_dev(netdev) ? vlan_dev_vlan_id(netdev) : U16_MAX;
+
+	mutex_lock(&port->lock);
+	list_add_tail_rcu(&address->node, &port->addresses);
+	mutex_unlock(&port->lock);
+	return address;
+}
+
+void weft_port_remove_address(struct weft_port *port, struct weft_address *address)
+{
+	mutex_lock(&port->lock);
+	list_del_rcu(&address->node);
+	mutex_unlock(&port->lock);
+	kfree_rcu(address, rcu);
+}
+
+/* Interfaces can share a link-local address, so the one on @ifindex wins. */
+const struct weft_address *weft_port_find_address(const struct weft_port *port,
+						  const struct in6_addr *ip, int ifindex)
+{
+	const struct weft_address *address, *found = NULL;
+
+	list_for_each_entry_rcu(address, &port->addresses, node) {
+		if (!ipv6_addr_equal(&address->ip, ip))
+			continue;
+		if (address->ifindex == ifindex)
+			return address;
+		found = address;
+	}
+	return found;
+}
+
+/* Any of the port's addresses on that interface. */
+const struct weft_address *weft_port_find_interface(const struct weft_port *port, int ifindex)
+{
+	const struct weft_address *address;
+
+	list_for_each_entry_rcu(address, &port->addresses, node)
+		if (address->ifindex == ifindex)
+			return address;
+	return NULL;
+}
+
+u64 weft_port_read_counter(const struct weft_port *port, enum weft_counter counter)
+{
+	u64 sum = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += data_race(per_cpu_ptr(port->counters, cpu)->value[counter]);
+	return sum;
+}

@@ -1,0 +1,383 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Sorting runs in the network softirq, under RCU. Nothing about a batch is
+ * trusted, not even its segment size, which a guest or a tun user can choose.
+ */
+
+#include <linux/if_vlan.h>
+#include <net/ip.h>
+
+#include "engine/batch.h"
+#include "link/multicast.h"
+#include "link/namespace.h"
+#include "link/path.h"
+#include "link/port.h"
+#include "link/receive.h"
+#include "sched/endpoint.h"
+
+#define MAX_SEGMENTS	128
+
+/* A buffer's share of a batch. Its data pointer is at the UDP payload. */
+struct weft_rx_cb {
+	struct weft_segments segments;
+	u16 vlan_id;
+};
+
+/* For the rare packet that lies across two fragments. */
+struct weft_bounce {
+	u8 bytes[WEFT_MAX_SEGMENT];
+};
+
+static struct weft_bounce __percpu *bounce_buffers;
+
+static struct weft_rx_cb *cb(const struct sk_buff *skb)
+{
+	BUILD_BUG_ON(sizeof(struct weft_rx_cb) > sizeof(skb->cb));
+	return (struct weft_rx_cb *)skb->cb;
+}
+
+u32 weft_rx_bytes_left(const struct sk_buff *skb)
+{
+	return cb(skb)->segments.end - cb(skb)->segments.offset;
+}
+
+u32 weft_rx_packets_left(const struct sk_buff *skb)
+{
+	return DIV_ROUND_UP(weft_rx_bytes_left(skb), cb(skb)->segments.segment_size);
+}
+
+/* NULL unless the bytes lie within one piece of @skb. */
+static const u8 *contiguous(const struct sk_buff *skb, u32 offset, u32 size)
+{
+	int i;
+
+	if (offset < skb_headlen(skb))
+		return offset + size <= skb_headlen(skb) ? skb->data + offset : NULL;
+	offset -= skb_headlen(skb);
+
+	for (i = 0; i < skb_shinfo(skb)->nr_frags; i++) {
+		const skb_frag_t *fragment = &skb_shinfo(skb)->frags[i];
+		const u8 *bytes;
+
+		if (offset < skb_frag_size(fragment)) {
+			bytes = skb_frag_address_safe(fragment);
+			return bytes && offset + size <= skb_frag_size(fragment) ? bytes + offset : NULL;
+		}
+		offset -= skb_frag_size(fragment);
+	}
+	return NULL;
+}
+
+/* Good until this CPU next reads a packet. */
+static const u8 *map_segment(const struct sk_buff *skb, u32 offset, u32 size)
+{
+	const struct sk_buff *piece = skb;
+	u32 within = offset;
+	const u8 *bytes;
+	u8 *bounce;
+
+	/* GRO chains on a list what does not fit in fragments. */
+	if (within >= skb_pagelen(skb)) {
+		within -= skb_pagelen(skb);
+		for (piece = skb_shinfo(skb)->frag_list; within >= piece->len; piece = piece->next)
+			within -= piece->len;
+	}
+
+	bytes = contiguous(piece, within, size);
+	if (bytes)
+		return bytes;
+
+	bounce = this_cpu_ptr(bounce_buffers)->bytes;
+	return skb_copy_bits(skb, offset, bounce, size) ? NULL : bounce;
+}
+
+/* In place of a GRH stands the IP header that this one packet had. */
+static void describe_origin(const struct sk_buff *skb, u32 size, struct weft_origin *origin)
+{
+	u16 udp_length = sizeof(struct udphdr) + size;
+
+	memset(origin, 0, sizeof(*origin));
+	if (ip_hdr(skb)->version == 4) {
+		struct iphdr ip = *ip_hdr(skb);
+
+		ip.tot_len = htons(sizeof(ip) + udp_length);
+		ip.id = htons(weft_segments_next_id(&cb(skb)->segments));
+		ip_send_check(&ip);
+		memcpy(origin->grh + WEFT_GRH_SIZE - sizeof(ip), &ip, sizeof(ip));
+		origin->cqe_flags = WEFT_CQE_IPV4;
+	} else {
+		struct ipv6hdr ip = *ipv6_hdr(skb);
+
+		ip.payload_len = htons(udp_length);
+		memcpy(origin->grh, &ip, sizeof(ip));
+	}
+
+	if (cb(skb)->vlan_id <= VLAN_VID_MASK) {
+		origin->cqe_flags |= WEFT_CQE_VLAN;
+		origin->vlan_id = cb(skb)->vlan_id;
+	}
+}
+
+/*
+ * Takes the next packet off @skb, during a visit. Returns false, having counted
+ * it, if that one is bad. @origin may be NULL.
+ */
+bool weft_rx_next(const struct weft_port *port, struct sk_buff *skb, struct weft_packet *packet,
+		  struct weft_origin *origin)
+{
+	struct weft_segments *segments = &cb(skb)->segments;
+	u32 size = weft_segments_next_size(segments);
+	const u8 *segment = map_segment(skb, segments->offset, size);
+	struct weft_envelope envelope;
+	bool intact;
+
+	weft_envelope_init(&envelope, skb_network_header(skb), skb_transport_header(skb));
+	intact = segment && weft_segments_verify(segments, &envelope, segment, size);
+	if (origin)
+		describe_origin(skb, size, origin);
+	segments->offset += size;
+
+	if (!intact) {
+		weft_port_count(port, WEFT_COUNT_RX_BAD_ICRC, 1);
+		return false;
+	}
+	if (!weft_wire_parse(packet, segment, size - WEFT_ICRC_SIZE)) {
+		weft_port_count(port, WEFT_COUNT_RX_MALFORMED, 1);
+		return false;
+	}
+	return true;
+}
+
+/* The port with the address that @skb was sent to, preferring its interface's. */
+static struct weft_port *addressed_port(const struct net *net, const struct sk_buff *skb)
+{
+	struct weft_port *port, *found = NULL;
+	struct in6_addr source, dest;
+
+	weft_path_addresses(skb, &source, &dest);
+	list_for_each_entry_rcu(port, &weft_namespace_of(net)->ports, node) {
+		if (!weft_port_find_address(port, &dest, 0))
+			continue;
+		if (port->netdev == skb->dev)
+			return port;
+		found = found ?: port;
+	}
+	return found;
+}
+
+/* For packets that no QP owns. Any port will do if none has their address. */
+void weft_rx_count_stray(const struct net *net, const struct sk_buff *skb,
+			 enum weft_counter counter, u32 packets)
+{
+	const struct weft_port *port = addressed_port(net, skb);
+
+	if (!port)
+		port = list_first_or_null_rcu(&weft_namespace_of(net)->ports,
+					      struct weft_port, node);
+	if (port)
+		weft_port_count(port, counter, packets);
+}
+
+static void hand_over(struct weft_endpoint *endpoint, struct sk_buff *skb, bool is_response)
+{
+	u32 packets = weft_rx_packets_left(skb);
+
+	weft_port_count(endpoint->port, WEFT_COUNT_RX_PACKETS, packets);
+	weft_port_count(endpoint->port, WEFT_COUNT_RX_BYTES, weft_rx_bytes_left(skb));
+	if (packets > 1)
+		weft_port_count(endpoint->port, WEFT_COUNT_RX_BATCHES, 1);
+	weft_endpoint_deliver(endpoint, skb, is_response);
+}
+
+static bool copy_to_members(struct weft_port *port, struct sk_buff *skb,
+			    const struct in6_addr *group)
+{
+	const struct weft_address *address = weft_port_find_interface(port, skb->dev->ifindex);
+	const struct weft_member *member;
+	bool wanted = false;
+
+	if (!address)
+		return false;
+
+	cb(skb)->vlan_id = address->vlan_id;
+	weft_multicast_for_each_member(port, member, group) {
+		struct sk_buff *copy = skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN);
+
+		if (copy)
+			hand_over(member->endpoint, copy, false);
+		else
+			weft_port_count(port, WEFT_COUNT_RX_OVERRUN, weft_rx_packets_left(skb));
+		wanted = true;
+	}
+	return wanted;
+}
+
+static void deliver_multicast(const struct net *net, struct sk_buff *skb)
+{
+	struct in6_addr source, group;
+	struct weft_port *port;
+	bool wanted = false;
+
+	weft_path_addresses(skb, &source, &group);
+	list_for_each_entry_rcu(port, &weft_namespace_of(net)->ports, node)
+		wanted |= copy_to_members(port, skb, &group);
+	if (!wanted)
+		weft_rx_count_stray(net, skb, WEFT_COUNT_RX_UNKNOWN_QP, weft_rx_packets_left(skb));
+	consume_skb(skb);
+}
+
+static struct weft_endpoint *find_endpoint(const struct net *net, const struct sk_buff *skb,
+					   u32 qpn)
+{
+	const struct weft_port *port;
+
+	if (qpn != 1)
+		return weft_endpoint_find(net, qpn);
+
+	port = addressed_port(net, skb);
+	return port ? rcu_dereference(port->gsi) : NULL;
+}
+
+/* A datagram QP hears any of its port's addresses, a connected one its peer alone. */
+static bool admit(const struct weft_endpoint *endpoint, struct sk_buff *skb)
+{
+	enum weft_counter reason = WEFT_COUNT_RX_WRONG_ADDRESS;
+
+	if (endpoint->qp.service == WEFT_SERVICE_UD) {
+		const struct weft_address *address;
+		struct in6_addr source, dest;
+
+		weft_path_addresses(skb, &source, &dest);
+		address = weft_port_find_address(endpoint->port, &dest, skb->dev->ifindex);
+		if (address) {
+			cb(skb)->vlan_id = address->vlan_id;
+			return true;
+		}
+	} else {
+		const struct weft_path *path = rcu_dereference(endpoint->path);
+
+		if (!path)
+			reason = WEFT_COUNT_RX_WRONG_STATE;
+		else if (weft_path_delivered(path, skb))
+			return true;
+	}
+
+	weft_port_count(endpoint->port, reason, weft_rx_packets_left(skb));
+	return false;
+}
+
+static void deliver(const struct net *net, struct sk_buff *skb, u32 qpn, bool is_response)
+{
+	struct weft_endpoint *endpoint;
+
+	if (qpn == WEFT_MULTICAST_QPN) {
+		deliver_multicast(net, skb);
+		return;
+	}
+
+	endpoint = find_endpoint(net, skb, qpn);
+	if (endpoint && admit(endpoint, skb)) {
+		hand_over(endpoint, skb, is_response);
+		return;
+	}
+
+	if (!endpoint)
+		weft_rx_count_stray(net, skb, WEFT_COUNT_RX_UNKNOWN_QP, weft_rx_packets_left(skb));
+	kfree_skb(skb);
+}
+
+/* Which half of which QP the packet at @offset is for. */
+static bool peek(const struct sk_buff *skb, u32 offset, u32 *qpn, bool *is_response)
+{
+	u8 buffer[WEFT_BTH_SIZE];
+	const u8 *bth = skb_header_pointer(skb, offset, sizeof(buffer), buffer);
+
+	if (!bth)
+		return false;
+	*qpn = weft_wire_dest_qpn(bth);
+	*is_response = weft_wire_is_response(bth);
+	return true;
+}
+
+/* GRO merges by port and size alone, so one batch can hold runs for several QPs. */
+static void split_by_qp(const struct net *net, struct sk_buff *skb, u32 qpn, bool is_response)
+{
+	struct weft_segments *segments = &cb(skb)->segments;
+	bool next_is_response;
+	u32 offset, next_qpn;
+
+	for (offset = segments->segment_size;
+	     offset < segments->end && peek(skb, offset, &next_qpn, &next_is_response);
+	     offset += segments->segment_size) {
+		struct sk_buff *run;
+
+		if (next_qpn == qpn && next_is_response == is_response)
+			continue;
+
+		run = skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN);
+		if (run) {
+			cb(run)->segments.end = offset;
+			deliver(net, run, qpn, is_response);
+		} else {
+			weft_rx_count_stray(net, skb, WEFT_COUNT_RX_OVERRUN,
+					    (offset - segments->offset) / segments->segment_size);
+		}
+		segments->offset = offset;
+		qpn = next_qpn;
+		is_response = next_is_response;
+	}
+	deliver(net, skb, qpn, is_response);
+}
+
+/* RoCE v2 allows neither IPv4 options nor IPv6 extension headers. */
+static bool prepare(struct sk_buff *skb)
+{
+	bool ipv4 = ip_hdr(skb)->version == 4;
+	u32 size;
+
+	if (skb_network_header_len(skb) != (ipv4 ? sizeof(struct iphdr) : sizeof(struct ipv6hdr)))
+		return false;
+
+	__skb_pull(skb, sizeof(struct udphdr));
+	size = skb_is_gso(skb) ? min_t(u32, skb_shinfo(skb)->gso_size, skb->len) : skb->len;
+	if (size < WEFT_MIN_SEGMENT || size > WEFT_MAX_SEGMENT || skb->len > size * MAX_SEGMENTS)
+		return false;
+
+	*cb(skb) = (struct weft_rx_cb) {
+		.segments = {
+			.end = skb->len,
+			.segment_size = size,
+			.first_id = ipv4 ? ntohs(ip_hdr(skb)->id) : 0,
+		},
+	};
+
+	/* It may wait in an inbox, where it must hold nothing but memory. */
+	skb_dst_drop(skb);
+	skb_orphan(skb);
+	return true;
+}
+
+int weft_rx_from_udp(struct sock *sk, struct sk_buff *skb)
+{
+	bool is_response;
+	u32 qpn;
+
+	if (prepare(skb) && peek(skb, 0, &qpn, &is_response)) {
+		split_by_qp(sock_net(sk), skb, qpn, is_response);
+	} else {
+		weft_rx_count_stray(sock_net(sk), skb, WEFT_COUNT_RX_MALFORMED, 1);
+		kfree_skb(skb);
+	}
+	return 0;
+}
+
+int weft_rx_init(void)
+{
+	bounce_buffers = alloc_percpu(struct weft_bounce);
+	return bounce_buffers ? 0 : -ENOMEM;
+}
+
+void weft_rx_exit(void)
+{
+	free_percpu(bounce_buffers);
+}

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Runs during a visit, with bottom halves off and under RCU. A packet that
+ * cannot be sent is counted and dropped: to the engine it is lost on the way.
+ */
+
+#include <linux/module.h>
+#include <linux/sizes.h>
+#include <net/dst.h>
+#include <net/sock.h>
+
+#include "engine/host.h"
+#include "link/hello.h"
+#include "link/namespace.h"
+#include "link/pages.h"
+#include "link/port.h"
+#include "link/transmit.h"
+
+/* A packet up to this size lies beside its headers. */
+#define LINEAR_LIMIT	256
+/* More than one unanswered neighbour holds, and less than a queue discipline. */
+#define METER_LIMIT	SZ_512K
+
+static bool force_batching;
+module_param(force_batching, bool, 0644);
+MODULE_PARM_DESC(force_batching, "Send batches, which have UDP checksums, to peers other than Weft");
+
+/*
+ * With no ACKs to pace it, a sender would overrun its own interface, so it gets
+ * a socket just to charge its packets to. That lives in the first namespace,
+ * because queued packets can keep it for longer than any other exists.
+ */
+int weft_tx_init(struct weft_tx *tx, struct weft_port *port, bool metered)
+{
+	tx->port = port;
+	tx->batch.first_id = get_random_u16();
+	return metered ? sock_create_kern(&init_net, AF_INET, SOCK_DGRAM, 0, &tx->meter) : 0;
+}
+
+void weft_tx_destroy(struct weft_tx *tx)
+{
+	weft_route_forget(&tx->route);
+	if (tx->meter)
+		sock_release(tx->meter);
+}
+
+static bool fits_route(const struct weft_tx *tx)
+{
+	u32 size = tx->envelope.ip_size + WEFT_UDP_HEADER_SIZE + tx->batch.segment_size;
+	u32 mtu;
+
+	if (!tx->route.dst) {
+		weft_port_count(tx->port, WEFT_COUNT_TX_NO_ROUTE, tx->batch.packets);
+		return false;
+	}
+
+	mtu = dst_mtu(tx->route.dst);
+	if (size <= mtu)
+		return true;
+
+	weft_port_count(tx->port, WEFT_COUNT_TX_TOO_BIG, tx->batch.packets);
+	net_warn_ratelimited("a packet of %u bytes exceeds the MTU of %u towards %pI6c; lower the QP's path MTU\n",
+			     size, mtu, &tx->path->dest);
+	return false;
+}
+
+/*
+ * Other RoCE devices expect no UDP checksum. Segmentation always writes one,
+ * and a lone packet without one would overtake those that GRO is holding, so a
+ * peer that gets batches gets checksums throughout.
+ */
+static void send_batch(struct weft_tx *tx, struct sk_buff *skb)
+{
+	const struct weft_batch *batch = &tx->batch;
+
+	if (weft_path_is_ipv4(tx->path))
+		tx->headers.ipv4.id = htons(batch->first_id);
+	if (batch->packets > 1) {
+		skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
+		skb_shinfo(skb)->gso_size = batch->segment_size;
+		skb_shinfo(skb)->gso_segs = batch->packets;
+		weft_port_count(tx->port, WEFT_COUNT_TX_BATCHES, 1);
+	}
+	if (tx->meter)
+		skb_set_owner_w(skb, tx->meter->sk);
+
+	weft_port_count(tx->port, WEFT_COUNT_TX_PACKETS, batch->packets);
+	weft_port_count(tx->port, WEFT_COUNT_TX_BYTES, batch->bytes);
+	if (weft_route_output(&tx->route, tx->port, skb, &tx->headers, tx->batching)) {
+		weft_port_count(tx->port, WEFT_COUNT_TX_DROPPED, batch->packets);
+		tx->congested = true;
+	}
+}
+
+static void flush(struct weft_tx *tx)
+{
+	struct sk_buff *skb = tx->skb;
+
+	if (!skb)
+		return;
+
+	tx->skb = NULL;
+	if (tx->batch.packets && fits_route(tx))
+		send_batch(tx, skb);
+	else
+		kfree_skb(skb);
+	weft_batch_restart(&tx->batch);
+}
+
+static bool open_batch(struct weft_tx *tx, u32 size)
+{
+	const struct dst_entry *dst;
+
+	if (tx->congested || (tx->meter && sk_wmem_alloc_get(tx->meter->sk) > METER_LIMIT))
+		return false;
+
+	weft_hello_offer(tx->port, tx->path);
+	dst = weft_route_get(&tx->route, tx->port, tx->path);
+	tx->skb = weft_route_alloc_skb(&tx->route, size <= LINEAR_LIMIT ? size : 0);
+	if (!tx->skb) {
+		weft_port_count(tx->port, WEFT_COUNT_TX_NO_MEMORY, 1);
+		return false;
+	}
+
+	/* IPsec cannot segment UDP. */
+	tx->batching = (READ_ONCE(tx->path->peer_is_weft) || READ_ONCE(force_batching)) &&
+		       dst && !dst_xfrm(dst);
+	weft_path_headers(tx->path, WEFT_ROCE_UDP_PORT, &tx->headers);
+	weft_envelope_init(&tx->envelope, &tx->headers, &tx->headers.udp);
+	return true;
+}
+
+static bool can_append(const struct weft_tx *tx, u32 size)
+{
+	return tx->batching && weft_batch_fits(&tx->batch, size) &&
+	       skb_shinfo(tx->skb)->nr_frags < MAX_SKB_FRAGS;
+}
+
+u8 *weft_host_reserve(struct weft_tx *tx, u32 length)
+{
+	u32 size = length + WEFT_ICRC_SIZE;
+
+	if (tx->skb && !can_append(tx, size))
+		flush(tx);
+	if (!tx->skb && !open_batch(tx, size))
+		return NULL;
+
+	tx->reserved_size = size;
+	tx->reserved_linear = size <= skb_tailroom(tx->skb);
+	tx->reserved = tx->reserved_linear ? skb_tail_pointer(tx->skb) : weft_pages_reserve(size);
+	if (!tx->reserved)
+		weft_port_count(tx->port, WEFT_COUNT_TX_NO_MEMORY, 1);
+	return tx->reserved;
+}
+
+void weft_host_commit(struct weft_tx *tx)
+{
+	weft_batch_add(&tx->batch, &tx->envelope, tx->reserved, tx->reserved_size);
+	if (tx->reserved_linear)
+		skb_put(tx->skb, tx->reserved_size);
+	else
+		weft_pages_commit(tx->skb, tx->reserved_size);
+}
+
+/* @path is a connected QP's, or NULL. Whoever changes it forgets the route. */
+void weft_tx_begin(struct weft_tx *tx, struct weft_path *path)
+{
+	tx->path = path;
+	tx->congested = false;
+}
+
+/* For datagrams. A route lasts one visit, as the address handle may not outlive it. */
+void weft_tx_aim(struct weft_tx *tx, struct weft_path *path)
+{
+	if (tx->path == path)
+		return;
+
+	flush(tx);
+	weft_route_forget(&tx->route);
+	tx->path = path;
+}
+
+void weft_tx_end(struct weft_tx *tx)
+{
+	flush(tx);
+}

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+#include <linux/slab.h>
+
+#include "link/hello.h"
+#include "sched/endpoint.h"
+
+static struct kmem_cache *endpoint_cache;
+static struct weft_table endpoints;
+
+/* The caller goes on to fill in the QP's fixed fields and rings. */
+struct weft_endpoint *weft_endpoint_create(struct weft_port *port, enum weft_service service)
+{
+	struct weft_endpoint *endpoint = kmem_cache_zalloc(endpoint_cache, GFP_KERNEL);
+	int err;
+
+	if (!endpoint)
+		return ERR_PTR(-ENOMEM);
+
+	err = weft_tx_init(&endpoint->responder.tx, port, false) ?:
+	      weft_tx_init(&endpoint->requester.tx, port, service != WEFT_SERVICE_RC);
+	if (err) {
+		kmem_cache_free(endpoint_cache, endpoint);
+		return ERR_PTR(err);
+	}
+
+	endpoint->port = port;
+	endpoint->qp.service = service;
+	refcount_set(&endpoint->references, 1);
+	weft_runner_init(&endpoint->requester, endpoint);
+	weft_runner_init(&endpoint->responder, endpoint);
+	return endpoint;
+}
+
+/* Gives the QP its number. It is still in RESET, and drops whatever finds it. */
+int weft_endpoint_publish(struct weft_endpoint *endpoint, bool is_gsi)
+{
+	int err;
+
+	weft_qp_reset(&endpoint->qp);
+
+	if (is_gsi) {
+		if (rcu_access_pointer(endpoint->port->gsi))
+			return -EBUSY;
+		endpoint->qp.qpn = 1;
+		rcu_assign_pointer(endpoint->port->gsi, endpoint);
+		return 0;
+	}
+
+	err = weft_table_add(&endpoints, &endpoint->entry);
+	if (err)
+		return err;
+
+	weft_endpoint_pause(endpoint);
+	endpoint->qp.qpn = endpoint->entry.id;
+	weft_endpoint_resume(endpoint);
+	return 0;
+}
+
+static void unlock_runners(struct weft_endpoint *endpoint)
+	__releases(&endpoint->requester.lock) __releases(&endpoint->responder.lock)
+{
+	spin_unlock(&endpoint->responder.lock);
+	spin_unlock_bh(&endpoint->requester.lock);
+}
+
+/* On return, nothing touches the QP's rings, CQs or owner ever again. */
+void weft_endpoint_destroy(struct weft_endpoint *endpoint)
+{
+	if (endpoint->qp.qpn == 1)
+		RCU_INIT_POINTER(endpoint->port->gsi, NULL);
+	else if (endpoint->qp.qpn)
+		weft_table_remove(&endpoints, &endpoint->entry);
+
+	weft_endpoint_pause(endpoint);
+	endpoint->closed = true;
+	weft_endpoint_set_path(endpoint, NULL);
+	unlock_runners(endpoint);
+
+	weft_timer_stop(&endpoint->requester.timer);
+	weft_timer_stop(&endpoint->responder.timer);
+	weft_tx_destroy(&endpoint->requester.tx);
+	weft_tx_destroy(&endpoint->responder.tx);
+	weft_endpoint_put(endpoint);
+}
+
+bool weft_endpoint_try_get(struct weft_endpoint *endpoint)
+{
+	return refcount_inc_not_zero(&endpoint->references);
+}
+
+static void free_endpoint(struct rcu_head *rcu)
+{
+	kmem_cache_free(endpoint_cache, container_of(rcu, struct weft_endpoint, rcu));
+}
+
+void weft_endpoint_put(struct weft_endpoint *endpoint)
+{
+	if (refcount_dec_and_test(&endpoint->references))
+		call_rcu(&endpoint->rcu, free_endpoint);
+}
+
+/* Under RCU. A namespace never sees another's QPs. */
+struct weft_endpoint *weft_endpoint_find(const struct net *net, u32 qpn)
+{
+	struct weft_table_entry *entry = weft_table_find(&endpoints, qpn);
+	struct weft_endpoint *endpoint;
+
+	if (!entry)
+		return NULL;
+	endpoint = container_of(entry, struct weft_endpoint, entry);
+	return net_eq(endpoint->port->net, net) ? endpoint : NULL;
+}
+
+/* Holds off all visits, so that the QP can be read or changed as a whole. */
+void weft_endpoint_pause(struct weft_endpoint *endpoint)
+	__acquires(&endpoint->requester.lock) __acquires(&endpoint->responder.lock)
+{
+	spin_lock_bh(&endpoint->requester.lock);
+	spin_lock_nested(&endpoint->responder.lock, SINGLE_DEPTH_NESTING);
+}
+
+/* Takes over @path. With NULL, also drops the packets that came by the old one. */
+void weft_endpoint_set_path(struct weft_endpoint *endpoint, struct weft_path *path)
+{
+	struct weft_path *old;
+
+	lockdep_assert_held(&endpoint->responder.lock);
+	old = rcu_replace_pointer(endpoint->path, path, lockdep_is_held(&endpoint->requester.lock));
+	if (old)
+		kfree_rcu(old, rcu);
+
+	weft_route_forget(&endpoint->requester.tx.route);
+	weft_route_forget(&endpoint->responder.tx.route);
+	if (path) {
+		rcu_read_lock();
+		weft_hello_offer(endpoint->port, path);
+		rcu_read_unlock();
+	} else {
+		weft_inbox_purge(&endpoint->requester.inbox, endpoint->closed);
+		weft_inbox_purge(&endpoint->responder.inbox, endpoint->closed);
+	}
+}
+
+/* Visits both halves, for what was changed and for any note that was left. */
+void weft_endpoint_resume(struct weft_endpoint *endpoint)
+{
+	unlock_runners(endpoint);
+	weft_endpoint_ring_send(endpoint);
+	weft_endpoint_ring_recv(endpoint);
+}
+
+void weft_endpoint_ring_send(struct weft_endpoint *endpoint)
+{
+	unsigned int cpu = raw_smp_processor_id();
+
+	/* Both halves read this cache line, so it is not dirtied for nothing. */
+	if (READ_ONCE(endpoint->home_cpu) != cpu)
+		WRITE_ONCE(endpoint->home_cpu, cpu);
+	weft_runner_ring(&endpoint->requester);
+}
+
+void weft_endpoint_ring_recv(struct weft_endpoint *endpoint)
+{
+	weft_runner_ring(&endpoint->responder);
+}
+
+/* Consumes @skb, in the network softirq. */
+void weft_endpoint_deliver(struct weft_endpoint *endpoint, struct sk_buff *skb, bool is_response)
+{
+	weft_runner_deliver(is_response ? &endpoint->requester : &endpoint->responder, skb);
+}
+
+void weft_host_count(struct weft_qp *qp, enum weft_counter counter)
+{
+	weft_port_count(weft_endpoint_of(qp)->port, counter, 1);
+}
+
+int weft_endpoint_init(void)
+{
+	int err;
+
+	endpoint_cache = KMEM_CACHE(weft_endpoint, SLAB_ACCOUNT);
+	if (!endpoint_cache)
+		return -ENOMEM;
+
+	err = weft_table_init(&endpoints);
+	if (err)
+		kmem_cache_destroy(endpoint_cache);
+	return err;
+}
+
+void weft_endpoint_exit(void)
+{
+	rcu_barrier();
+	weft_table_destroy(&endpoints);
+	kmem_cache_destroy(endpoint_cache);
+}

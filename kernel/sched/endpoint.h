@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The part of a QP that packets, doorbells and workers reach. The RDMA core
+ * frees a QP the moment it is destroyed, so this part is separate: it is
+ * closed then, and freed after its last reference and a grace period.
+ */
+#ifndef WEFT_SCHED_ENDPOINT_H
+#define WEFT_SCHED_ENDPOINT_H
+
+#include <linux/refcount.h>
+
+#include "engine/qp.h"
+#include "link/port.h"
+#include "sched/runner.h"
+#include "table.h"
+
+struct weft_endpoint {
+	struct weft_table_entry entry;
+	struct weft_port *port;		/* under RCU, or while not closed */
+	struct ib_qp *owner;		/* while not closed */
+	const struct ib_ucontext *context;	/* only ever compared */
+
+	/* These change under both runners' locks. */
+	struct weft_path __rcu *path;
+	bool closed;
+
+	unsigned int home_cpu;		/* where its program last ran */
+	refcount_t references;
+	struct rcu_head rcu;
+
+	struct weft_runner requester;
+	struct weft_runner responder;
+	struct weft_qp qp;
+};
+
+static inline struct weft_endpoint *weft_endpoint_of(struct weft_qp *qp)
+{
+	return container_of(qp, struct weft_endpoint, qp);
+}
+
+int weft_endpoint_init(void);
+void weft_endpoint_exit(void);
+
+struct weft_endpoint *weft_endpoint_create(struct weft_port *port, enum weft_service service);
+int weft_endpoint_publish(struct weft_endpoint *endpoint, bool is_gsi);
+void weft_endpoint_destroy(struct weft_endpoint *endpoint);
+bool weft_endpoint_try_get(struct weft_endpoint *endpoint);
+void weft_endpoint_put(struct weft_endpoint *endpoint);
+struct weft_endpoint *weft_endpoint_find(const struct net *net, u32 qpn);
+
+void weft_endpoint_pause(struct weft_endpoint *endpoint);
+void weft_endpoint_set_path(struct weft_endpoint *endpoint, struct weft_path *path);
+void weft_endpoint_resume(struct weft_endpoint *endpoint);
+
+void weft_endpoint_ring_send(struct weft_endpoint *endpoint);
+void weft_endpoint_ring_recv(struct weft_endpoint *endpoint);
+void weft_endpoint_deliver(struct weft_endpoint *endpoint, struct sk_buff *skb, bool is_response);
+
+#endif /* WEFT_SCHED_ENDPOINT_H */

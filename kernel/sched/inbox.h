@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Batches that wait for one half of a QP. Call with bottom halves off. */
+#ifndef WEFT_SCHED_INBOX_H
+#define WEFT_SCHED_INBOX_H
+
+#include <linux/skbuff.h>
+
+struct weft_port;
+
+struct weft_inbox {
+	struct weft_port *port;
+	struct sk_buff_head queue;	/* its lock also guards the next two */
+	u32 bytes;
+	bool closed;
+
+	struct sk_buff *reading;	/* belongs to the visitor */
+};
+
+void weft_inbox_init(struct weft_inbox *inbox, struct weft_port *port);
+bool weft_inbox_add(struct weft_inbox *inbox, struct sk_buff *skb);
+struct sk_buff *weft_inbox_peek(struct weft_inbox *inbox);
+void weft_inbox_pop(struct weft_inbox *inbox);
+void weft_inbox_purge(struct weft_inbox *inbox, bool close);
+
+#endif /* WEFT_SCHED_INBOX_H */

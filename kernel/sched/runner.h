@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Gives visits to one half of a QP, on behalf of whoever has an event for it. */
+#ifndef WEFT_SCHED_RUNNER_H
+#define WEFT_SCHED_RUNNER_H
+
+#include "link/transmit.h"
+#include "sched/inbox.h"
+#include "sched/timer.h"
+#include "sched/worker.h"
+
+struct weft_endpoint;
+
+struct weft_runner {
+	/*
+	 * Held for a visit, with bottom halves off. The data path only ever
+	 * tries it, and on failure leaves a note for the holder.
+	 */
+	spinlock_t lock;
+	unsigned long flags;
+	struct weft_endpoint *endpoint;
+	struct weft_inbox inbox;
+	struct weft_job job;
+	struct weft_timer timer;
+	struct weft_tx tx;
+} ____cacheline_aligned_in_smp;
+
+void weft_runner_init(struct weft_runner *runner, struct weft_endpoint *endpoint);
+void weft_runner_ring(struct weft_runner *runner);
+void weft_runner_deliver(struct weft_runner *runner, struct sk_buff *skb);
+
+#endif /* WEFT_SCHED_RUNNER_H */

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Verbs programs spin, so these threads must take the CPU from them at once. A
+ * workqueue's cannot be given the short time slice that makes EEVDF do that.
+ */
+
+#include <linux/percpu.h>
+#include <linux/sched.h>
+#include <linux/smpboot.h>
+#include <linux/time64.h>
+#include <uapi/linux/sched/types.h>
+
+#include "sched/worker.h"
+
+#define TIME_SLICE_NS	(100 * NSEC_PER_USEC)
+
+struct weft_worker {
+	spinlock_t lock;	/* guards the rest; taken in any context */
+	struct list_head jobs;
+	bool accepting;		/* false while its CPU is offline, or nearly so */
+};
+
+static DEFINE_PER_CPU(struct weft_worker, workers);
+static DEFINE_PER_CPU(struct task_struct *, threads);
+
+static bool offer(struct weft_job *job, unsigned int cpu, bool insist)
+{
+	struct weft_worker *worker = per_cpu_ptr(&workers, cpu);
+	unsigned long flags;
+	bool taken;
+
+	spin_lock_irqsave(&worker->lock, flags);
+	taken = worker->accepting || insist;
+	if (taken)
+		list_add_tail(&job->node, &worker->jobs);
+	spin_unlock_irqrestore(&worker->lock, flags);
+
+	if (taken)
+		wake_up_process(per_cpu(threads, cpu));
+	return taken;
+}
+
+/* The job must not be queued already. It runs elsewhere if @cpu is going away. */
+void weft_worker_queue(struct weft_job *job, unsigned int cpu)
+{
+	if (offer(job, cpu, false))
+		return;
+	for_each_online_cpu(cpu)
+		if (offer(job, cpu, false))
+			return;
+
+	/* Just after the module has loaded, no thread may have started yet. */
+	offer(job, cpumask_first(cpu_online_mask), true);
+}
+
+static struct weft_job *take(unsigned int cpu)
+{
+	struct weft_worker *worker = per_cpu_ptr(&workers, cpu);
+	struct weft_job *job;
+
+	spin_lock_irq(&worker->lock);
+	job = list_first_entry_or_null(&worker->jobs, struct weft_job, node);
+	if (job)
+		list_del(&job->node);
+	spin_unlock_irq(&worker->lock);
+	return job;
+}
+
+static void set_accepting(unsigned int cpu, bool accepting)
+{
+	struct weft_worker *worker = per_cpu_ptr(&workers, cpu);
+
+	spin_lock_irq(&worker->lock);
+	worker->accepting = accepting;
+	spin_unlock_irq(&worker->lock);
+}
+
+static int thread_should_run(unsigned int cpu)
+{
+	return !list_empty(&per_cpu_ptr(&workers, cpu)->jobs);
+}
+
+static void thread_run(unsigned int cpu)
+{
+	struct weft_job *job = take(cpu);
+
+	if (job)
+		job->run(job);
+	cond_resched();
+}
+
+static void thread_unpark(unsigned int cpu)
+{
+	set_accepting(cpu, true);
+}
+
+static void thread_setup(unsigned int cpu)
+{
+	const struct sched_attr attr = {
+		.sched_policy = SCHED_NORMAL,
+		.sched_nice = MIN_NICE,
+		.sched_runtime = TIME_SLICE_NS,
+	};
+
+	WARN_ON_ONCE(sched_setattr_nocheck(current, &attr));
+	thread_unpark(cpu);
+}
+
+static void thread_park(unsigned int cpu)
+{
+	struct weft_job *job;
+
+	set_accepting(cpu, false);
+	while ((job = take(cpu)))
+		weft_worker_queue(job, cpu);
+}
+
+static struct smp_hotplug_thread worker_threads = {
+	.store = &threads,
+	.thread_should_run = thread_should_run,
+	.thread_fn = thread_run,
+	.setup = thread_setup,
+	.park = thread_park,
+	.unpark = thread_unpark,
+	.thread_comm = "weft/%u",
+};
+
+int weft_worker_init(void)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct weft_worker *worker = per_cpu_ptr(&workers, cpu);
+
+		spin_lock_init(&worker->lock);
+		INIT_LIST_HEAD(&worker->jobs);
+	}
+	return smpboot_register_percpu_thread(&worker_threads);
+}
+
+/* What is still queued belongs to closed QPs, and only has a reference to drop. */
+void weft_worker_exit(void)
+{
+	struct weft_job *job;
+	unsigned int cpu;
+
+	smpboot_unregister_percpu_thread(&worker_threads);
+	for_each_possible_cpu(cpu)
+		while ((job = take(cpu)))
+			job->run(job);
+}

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+#include <linux/random.h>
+#include <linux/rhashtable.h>
+
+#include "table.h"
+
+/* As QP numbers, 0, 1 and all ones are special. */
+#define FIRST_ID	2
+#define ID_COUNT	(0xffffff - FIRST_ID)
+
+/* A table stays at most a quarter full, so this many tries do not all collide. */
+#define MAX_ENTRIES	(1 << 22)
+#define MAX_TRIES	64
+
+static const struct rhashtable_params params = {
+	.key_len = sizeof_field(struct weft_table_entry, id),
+	.key_offset = offsetof(struct weft_table_entry, id),
+	.head_offset = offsetof(struct weft_table_entry, node),
+	.max_size = MAX_ENTRIES / 2,
+	.automatic_shrinking = true,
+};
+
+int weft_table_init(struct weft_table *table)
+{
+	return rhashtable_init(&table->hash, &params);
+}
+
+void weft_table_destroy(struct weft_table *table)
+{
+	WARN_ON(atomic_read(&table->hash.nelems));
+	rhashtable_destroy(&table->hash);
+}
+
+/* Chooses the entry's id. Readers can find it as soon as this returns. */
+int weft_table_add(struct weft_table *table, struct weft_table_entry *entry)
+{
+	int tries, err;
+
+	might_sleep();
+	for (tries = 0; tries < MAX_TRIES; tries++) {
+		entry->id = FIRST_ID + get_random_u32() % ID_COUNT;
+		err = rhashtable_lookup_insert_fast(&table->hash, &entry->node, params);
+		if (!err)
+			return 0;
+		if (err == -E2BIG)
+			break;
+		/* The table could not grow in atomic context; its worker can. */
+		if (err != -EEXIST)
+			schedule_timeout_uninterruptible(1);
+	}
+	return -ENOMEM;
+}
+
+/* Readers may still hold the entry until a grace period has passed. */
+void weft_table_remove(struct weft_table *table, struct weft_table_entry *entry)
+{
+	WARN_ON(rhashtable_remove_fast(&table->hash, &entry->node, params));
+}
+
+struct weft_table_entry *weft_table_find(struct weft_table *table, u32 id)
+{
+	return rhashtable_lookup(&table->hash, &id, params);
+}

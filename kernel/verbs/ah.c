@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A program's request names its address handle by an id, which is looked up
+ * and checked. A kernel user's holds a pointer, since it may create handles in
+ * any context and must keep each until its requests complete.
+ */
+
+#include <weft/commands.h>
+
+#include "sched/endpoint.h"
+#include "verbs/ah.h"
+#include "verbs/context.h"
+#include "verbs/device.h"
+
+/* The part of a handle that a visit may still be using when it is destroyed. */
+struct weft_destination {
+	struct weft_table_entry entry;	/* its id is 0 for a kernel user */
+	const struct ib_pd *pd;
+	struct weft_path path;
+};
+
+static struct weft_table destinations;
+
+static struct weft_ah *weft_ah_of(struct ib_ah *ib)
+{
+	return container_of(ib, struct weft_ah, ib);
+}
+
+static int publish(struct weft_destination *destination, struct ib_udata *udata)
+{
+	struct weft_create_ah_resp response = {};
+	int err = weft_table_add(&destinations, &destination->entry);
+
+	if (err)
+		return err;
+
+	response.ah = destination->entry.id;
+	err = weft_udata_exchange(udata, &response, sizeof(response));
+	if (err)
+		weft_table_remove(&destinations, &destination->entry);
+	return err;
+}
+
+int weft_ah_create(struct ib_ah *ib, struct rdma_ah_init_attr *init, struct ib_udata *udata)
+{
+	gfp_t gfp = init->flags & RDMA_CREATE_AH_SLEEPABLE ? GFP_KERNEL_ACCOUNT : GFP_ATOMIC;
+	struct weft_destination *destination;
+	int err;
+
+	err = weft_device_charge(ib->device, WEFT_OBJECT_AH);
+	if (err)
+		return err;
+
+	destination = kzalloc(sizeof(*destination), gfp);
+	if (!destination) {
+		err = -ENOMEM;
+		goto uncharge;
+	}
+
+	destination->pd = ib->pd;
+	err = weft_path_init(&destination->path, init->ah_attr, 0, 0);
+	if (!err && udata)
+		err = publish(destination, udata);
+	if (!err) {
+		weft_ah_of(ib)->destination = destination;
+		return 0;
+	}
+
+	kfree_rcu(destination, path.rcu);
+uncharge:
+	weft_device_uncharge(ib->device, WEFT_OBJECT_AH);
+	return err;
+}
+
+int weft_ah_destroy(struct ib_ah *ib, u32 flags)
+{
+	struct weft_destination *destination = weft_ah_of(ib)->destination;
+
+	if (destination->entry.id)
+		weft_table_remove(&destinations, &destination->entry);
+	kfree_rcu(destination, path.rcu);
+	weft_device_uncharge(ib->device, WEFT_OBJECT_AH);
+	return 0;
+}
+
+u64 weft_ah_kernel_name(struct ib_ah *ib)
+{
+	return (uintptr_t)weft_ah_of(ib)->destination;
+}
+
+static struct weft_destination *find(const struct weft_qp *qp, u64 name)
+{
+	struct weft_destination *destination;
+	struct weft_table_entry *entry;
+
+	if (qp->is_kernel)
+		return (struct weft_destination *)(uintptr_t)name;
+
+	entry = name <= U32_MAX ? weft_table_find(&destinations, name) : NULL;
+	if (!entry)
+		return NULL;
+	destination = container_of(entry, struct weft_destination, entry);
+	return destination->pd == qp->pd ? destination : NULL;
+}
+
+u32 weft_host_address(struct weft_qp *qp, struct weft_tx *tx, u64 ah)
+{
+	struct weft_destination *destination = find(qp, ah);
+
+	if (!destination)
+		return 0;
+
+	weft_tx_aim(tx, &destination->path);
+	return READ_ONCE(tx->port->mtu);
+}
+
+int weft_ah_init(void)
+{
+	return weft_table_init(&destinations);
+}
+
+void weft_ah_exit(void)
+{
+	weft_table_destroy(&destinations);
+}

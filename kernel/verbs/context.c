@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The udata helpers all accept NULL, which is what a kernel caller passes. */
+
+#include <linux/uaccess.h>
+#include <rdma/uverbs_ioctl.h>
+
+#include "verbs/context.h"
+#include "verbs/device.h"
+
+/* A longer command from a newer provider is fine, if what is new is unused. */
+int weft_udata_read(struct ib_udata *udata, void *command, size_t size)
+{
+	if (!udata)
+		return 0;
+	if (udata->inlen < size)
+		return -EINVAL;
+	if (udata->inlen > size && !ib_is_udata_cleared(udata, size, udata->inlen - size))
+		return -EOPNOTSUPP;
+	return size ? ib_copy_from_udata(command, udata, size) : 0;
+}
+
+int weft_udata_write(struct ib_udata *udata, const void *response, size_t size)
+{
+	if (!udata)
+		return 0;
+	if (udata->outlen < size)
+		return -EINVAL;
+	if (udata->outlen > size && clear_user(udata->outbuf + size, udata->outlen - size))
+		return -EFAULT;
+	return size ? ib_copy_to_udata(udata, (void *)response, size) : 0;
+}
+
+/* For a command that takes no private data. */
+int weft_udata_exchange(struct ib_udata *udata, const void *response, size_t size)
+{
+	return weft_udata_read(udata, NULL, 0) ?: weft_udata_write(udata, response, size);
+}
+
+struct ib_ucontext *weft_udata_context(struct ib_udata *udata)
+{
+	return udata ? &rdma_udata_to_drv_context(udata, struct weft_context, ib)->ib : NULL;
+}
+
+int weft_context_alloc(struct ib_ucontext *ib, struct ib_udata *udata)
+{
+	return weft_udata_exchange(udata, NULL, 0);
+}
+
+/*
+ * Also serves to disassociate a context, which lets a device go while programs
+ * have it open. Their mappings are ordinary pages, and simply stay.
+ */
+void weft_context_release(struct ib_ucontext *ib)
+{
+}
+
+int weft_pd_alloc(struct ib_pd *ib, struct ib_udata *udata)
+{
+	return weft_udata_exchange(udata, NULL, 0) ?: weft_device_charge(ib->device, WEFT_OBJECT_PD);
+}
+
+int weft_pd_dealloc(struct ib_pd *ib, struct ib_udata *udata)
+{
+	weft_device_uncharge(ib->device, WEFT_OBJECT_PD);
+	return 0;
+}

@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Makes a device, registers it with the RDMA core, and frees it. */
+
+#include <linux/jhash.h>
+#include <linux/module.h>
+#include <linux/rtnetlink.h>
+#include <weft/commands.h>
+
+#include "compat/compat.h"
+#include "engine/responder.h"
+#include "verbs/ah.h"
+#include "verbs/context.h"
+#include "verbs/cq.h"
+#include "verbs/device.h"
+#include "verbs/doorbell.h"
+#include "verbs/mr.h"
+#include "verbs/mw.h"
+#include "verbs/netdev.h"
+#include "verbs/parent.h"
+#include "verbs/post.h"
+#include "verbs/qp.h"
+#include "verbs/query.h"
+#include "verbs/shared.h"
+#include "verbs/srq.h"
+
+static unsigned int max_rd_atomic = WEFT_MAX_READS;
+
+static int set_max_rd_atomic(const char *value, const struct kernel_param *param)
+{
+	return param_set_uint_minmax(value, param, 1, WEFT_MAX_READS);
+}
+
+module_param_call(max_rd_atomic, set_max_rd_atomic, param_get_uint, &max_rd_atomic, 0644);
+MODULE_PARM_DESC(max_rd_atomic, "READs and atomics that a QP of a new device may have outstanding (1-128)");
+
+int weft_device_charge(struct ib_device *ib, enum weft_object kind)
+{
+	return atomic_add_unless(&weft_device_of(ib)->objects[kind], 1, WEFT_MAX_OBJECTS) ? 0 : -ENOMEM;
+}
+
+void weft_device_uncharge(struct ib_device *ib, enum weft_object kind)
+{
+	atomic_dec(&weft_device_of(ib)->objects[kind]);
+}
+
+/* Also runs for a device that was never registered. */
+static void dealloc_driver(struct ib_device *ib)
+{
+	struct weft_device *device = weft_device_of(ib);
+	int kind;
+
+	for (kind = 0; kind < WEFT_OBJECT_KINDS; kind++)
+		WARN(atomic_read(&device->objects[kind]), "%d objects of kind %d leaked\n",
+		     atomic_read(&device->objects[kind]), kind);
+
+	weft_parent_destroy(device->parent);
+	weft_port_close(&device->port);
+}
+
+static const struct ib_device_ops device_ops = {
+	.owner = THIS_MODULE,
+	.driver_id = (enum rdma_driver_id)WEFT_DRIVER_ID,
+	.uverbs_abi_ver = WEFT_ABI_VERSION,
+
+	.add_gid = weft_netdev_add_gid,
+	.alloc_hw_port_stats = weft_query_alloc_counters,
+	.alloc_mr = weft_mr_alloc_fast,
+	.alloc_mw = weft_mw_alloc,
+	.alloc_pd = weft_pd_alloc,
+	.alloc_ucontext = weft_context_alloc,
+	.attach_mcast = weft_qp_attach_multicast,
+	.create_ah = weft_ah_create,
+	.create_cq = weft_compat_create_cq,
+	.create_qp = weft_qp_create,
+	.create_srq = weft_srq_create,
+	.create_user_ah = weft_ah_create,
+	.dealloc_driver = dealloc_driver,
+	.dealloc_mw = weft_mw_dealloc,
+	.dealloc_pd = weft_pd_dealloc,
+	.dealloc_ucontext = weft_context_release,
+	.del_gid = weft_netdev_del_gid,
+	.dereg_mr = weft_mr_deregister,
+	.destroy_ah = weft_ah_destroy,
+	.destroy_cq = weft_cq_destroy,
+	.destroy_qp = weft_qp_destroy,
+	.destroy_srq = weft_srq_destroy,
+	.detach_mcast = weft_qp_detach_multicast,
+	.disassociate_ucontext = weft_context_release,
+	.get_dma_mr = weft_mr_get_dma,
+	.get_hw_stats = weft_query_counters,
+	.get_link_layer = weft_query_link_layer,
+	.get_port_immutable = weft_query_port_immutable,
+	.map_mr_sg = weft_mr_map_sg,
+	.mmap = weft_shared_mmap,
+	.mmap_free = weft_shared_mmap_free,
+	.modify_device = weft_query_modify_device,
+	.modify_qp = weft_qp_modify_verb,
+	.modify_srq = weft_srq_modify,
+	.poll_cq = weft_cq_poll,
+	.post_recv = weft_post_recv,
+	.post_send = weft_post_send,
+	.post_srq_recv = weft_post_srq_recv,
+	.query_device = weft_query_device,
+	.query_pkey = weft_query_pkey,
+	.query_port = weft_query_port,
+	.query_qp = weft_qp_query_verb,
+	.query_srq = weft_srq_query,
+	.reg_user_mr = weft_mr_register,
+	.req_notify_cq = weft_cq_arm,
+	.rereg_user_mr = weft_mr_reregister,
+	.resize_cq = weft_cq_resize,
+
+	INIT_RDMA_OBJ_SIZE(ib_ah, weft_ah, ib),
+	INIT_RDMA_OBJ_SIZE(ib_cq, weft_cq, ib),
+	INIT_RDMA_OBJ_SIZE(ib_mw, weft_mw, ib),
+	INIT_RDMA_OBJ_SIZE(ib_pd, weft_pd, ib),
+	INIT_RDMA_OBJ_SIZE(ib_qp, weft_verbs_qp, ib),
+	INIT_RDMA_OBJ_SIZE(ib_srq, weft_srq, ib),
+	INIT_RDMA_OBJ_SIZE(ib_ucontext, weft_context, ib),
+};
+
+/*
+ * librdmacm tells devices apart by GUID, and a VLAN or an ipvlan shares its MAC
+ * address, so the name goes in too. The same pair gives the same GUID.
+ */
+static __be64 make_guid(const char *name, const struct net_device *netdev)
+{
+	u32 low = jhash(name, strlen(name), jhash(netdev->dev_addr, netdev->addr_len, 0));
+	u8 high = jhash(netdev->dev_addr, netdev->addr_len, low);
+
+	return cpu_to_be64((u64)WEFT_VENDOR_ID << 40 | (u64)high << 32 | low);
+}
+
+static void describe(struct weft_device *device, const char *name, struct net_device *netdev)
+{
+	struct ib_device *ib = &device->ib;
+
+	device->max_reads = READ_ONCE(max_rd_atomic);
+	ib->dev.parent = device->parent;
+	ib->node_type = RDMA_NODE_IB_CA;
+	ib->node_guid = make_guid(name, netdev);
+	ib->phys_port_cnt = 1;
+	ib->num_comp_vectors = num_online_cpus();
+	ib->driver_def = weft_doorbell_definitions;
+	strscpy(ib->node_desc, "Weft", sizeof(ib->node_desc));
+	ib_set_device_ops(ib, &device_ops);
+
+	/* In exclusive mode it would be born in the first namespace, out of its maker's sight. */
+	if (!rdma_dev_access_netns(ib, dev_net(netdev)))
+		write_pnet(&ib->coredev.rdma_net, dev_net(netdev));
+}
+
+/* From the moment that it has its operations, the core frees it through them. */
+static struct weft_device *create(const char *name, struct net_device *netdev)
+{
+	struct weft_device *device = ib_alloc_device(weft_device, ib);
+	int err;
+
+	if (!device)
+		return ERR_PTR(-ENOMEM);
+
+	err = weft_port_open(&device->port, netdev);
+	if (err)
+		goto free;
+
+	device->parent = weft_parent_create(netdev);
+	if (IS_ERR(device->parent)) {
+		err = PTR_ERR(device->parent);
+		goto close;
+	}
+
+	describe(device, name, netdev);
+	return device;
+
+close:
+	weft_port_close(&device->port);
+free:
+	ib_dealloc_device(&device->ib);
+	return ERR_PTR(err);
+}
+
+static int try_add(const char *name, struct net_device *netdev)
+{
+	struct weft_device *device;
+	int err;
+
+	if (netdev->type == ARPHRD_INFINIBAND) {
+		pr_err("%s already runs over an RDMA device\n", netdev->name);
+		return -EINVAL;
+	}
+
+	device = create(name, netdev);
+	if (IS_ERR(device))
+		return PTR_ERR(device);
+
+	rtnl_lock();
+	weft_netdev_read_state(device);
+	rtnl_unlock();
+
+	err = ib_device_set_netdev(&device->ib, netdev, WEFT_PORT_NUM) ?:
+	      ib_register_device(&device->ib, name, NULL);
+	if (err) {
+		ib_dealloc_device(&device->ib);
+		/* The core's word for a name that is taken. */
+		if (err == -ENFILE) {
+			pr_err("an RDMA device named %s exists, perhaps in another namespace\n", name);
+			err = -EEXIST;
+		}
+		return err;
+	}
+
+	weft_netdev_catch_up(netdev);
+	return 0;
+}
+
+int weft_device_add(const char *name, struct net_device *netdev)
+{
+	int err = try_add(name, netdev);
+
+	if (err)
+		pr_err("cannot add %s on %s: %pe\n", name, netdev->name, ERR_PTR(err));
+	return err;
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* One RDMA device on one network interface. */
+#ifndef WEFT_VERBS_DEVICE_H
+#define WEFT_VERBS_DEVICE_H
+
+#include <rdma/ib_verbs.h>
+
+#include "link/port.h"
+
+#define WEFT_PORT_NUM		1
+#define WEFT_GID_TABLE_SIZE	256
+#define WEFT_MAX_WR		(1 << 15)
+#define WEFT_MAX_CQE		(1 << 22)
+#define WEFT_MAX_MR_SIZE	BIT_ULL(39)
+#define WEFT_MAX_FAST_PAGES	4096
+
+/* The most objects of each kind on one device. */
+#define WEFT_MAX_OBJECTS	(1 << 20)
+
+enum weft_object {
+	WEFT_OBJECT_PD,
+	WEFT_OBJECT_CQ,
+	WEFT_OBJECT_QP,
+	WEFT_OBJECT_SRQ,
+	WEFT_OBJECT_MR,
+	WEFT_OBJECT_MW,
+	WEFT_OBJECT_AH,
+	WEFT_OBJECT_KINDS
+};
+
+struct weft_device {
+	struct ib_device ib;
+	struct weft_port port;
+	struct device *parent;
+	atomic_t objects[WEFT_OBJECT_KINDS];
+	u8 max_reads;
+
+	/* Written under RTNL. */
+	bool active;
+	u32 speed_mbps;
+};
+
+static inline struct weft_device *weft_device_of(struct ib_device *ib)
+{
+	return container_of(ib, struct weft_device, ib);
+}
+
+int weft_device_add(const char *name, struct net_device *netdev);
+int weft_device_charge(struct ib_device *ib, enum weft_object kind);
+void weft_device_uncharge(struct ib_device *ib, enum weft_object kind);
+
+#endif /* WEFT_VERBS_DEVICE_H */

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A uverbs command costs several copies, lookups and reference counts; this
+ * costs one RCU lookup. The file is a uverbs object, so the core disarms it
+ * when the context or the device goes.
+ */
+
+#include <rdma/uverbs_types.h>
+#include <weft/commands.h>
+
+#define UVERBS_MODULE_NAME weft
+#include <rdma/uverbs_named_ioctl.h>
+
+#include "sched/endpoint.h"
+#include "verbs/device.h"
+#include "verbs/doorbell.h"
+
+struct weft_doorbell {
+	struct ib_uobject object;
+	struct weft_port __rcu *port;		/* NULL once disarmed */
+	const struct ib_ucontext *context;	/* only ever compared */
+};
+
+static long ring(const struct weft_doorbell *doorbell, unsigned int command, unsigned long qpn)
+{
+	const struct weft_port *port = rcu_dereference(doorbell->port);
+	struct weft_endpoint *endpoint;
+
+	if (!port)
+		return -EIO;
+
+	endpoint = qpn <= WEFT_QPN_MASK ? weft_endpoint_find(port->net, qpn) : NULL;
+	if (!endpoint || endpoint->context != doorbell->context)
+		return -EINVAL;
+
+	if (command == WEFT_DOORBELL_SEND)
+		weft_endpoint_ring_send(endpoint);
+	else
+		weft_endpoint_ring_recv(endpoint);
+	return 0;
+}
+
+static long doorbell_ioctl(struct file *file, unsigned int command, unsigned long qpn)
+{
+	long err;
+
+	if (command != WEFT_DOORBELL_SEND && command != WEFT_DOORBELL_RECV)
+		return -ENOTTY;
+
+	rcu_read_lock();
+	err = ring(container_of(file->private_data, struct weft_doorbell, object), command, qpn);
+	rcu_read_unlock();
+	return err;
+}
+
+static const struct file_operations doorbell_operations = {
+	.owner = THIS_MODULE,
+	.unlocked_ioctl = doorbell_ioctl,
+	.compat_ioctl = doorbell_ioctl,
+	.release = uverbs_uobject_fd_release,
+};
+
+static int UVERBS_HANDLER(WEFT_METHOD_DOORBELL_OPEN)(struct uverbs_attr_bundle *attrs)
+{
+	struct ib_uobject *object = uverbs_attr_get_uobject(attrs, WEFT_ATTR_DOORBELL_OPEN_FD);
+	struct weft_doorbell *doorbell = container_of(object, struct weft_doorbell, object);
+
+	doorbell->context = attrs->context;
+	RCU_INIT_POINTER(doorbell->port, &weft_device_of(attrs->context->device)->port);
+	return 0;
+}
+
+/* The port lasts for a grace period after its last context. */
+static void disarm(struct ib_uobject *object, enum rdma_remove_reason reason)
+{
+	RCU_INIT_POINTER(container_of(object, struct weft_doorbell, object)->port, NULL);
+}
+
+DECLARE_UVERBS_NAMED_METHOD(WEFT_METHOD_DOORBELL_OPEN,
+			    UVERBS_ATTR_FD(WEFT_ATTR_DOORBELL_OPEN_FD, WEFT_OBJECT_DOORBELL,
+					   UVERBS_ACCESS_NEW, UA_MANDATORY));
+
+DECLARE_UVERBS_NAMED_OBJECT(WEFT_OBJECT_DOORBELL,
+			    UVERBS_TYPE_ALLOC_FD(sizeof(struct weft_doorbell), disarm,
+						 &doorbell_operations, "[weft-doorbell]", O_RDONLY),
+			    &UVERBS_METHOD(WEFT_METHOD_DOORBELL_OPEN));
+
+const struct uapi_definition weft_doorbell_definitions[] = {
+	UAPI_DEF_CHAIN_OBJ_TREE_NAMED(WEFT_OBJECT_DOORBELL),
+	{}
+};

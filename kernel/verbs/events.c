@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A handler must not run in the call chain of a post, nor under the engine's
+ * locks, since it may well post or modify the QP. So all run from a workqueue.
+ */
+
+#include "verbs/events.h"
+
+struct workqueue_struct *weft_events_queue;
+
+static void deliver(struct work_struct *work)
+{
+	struct weft_events *events = container_of(work, struct weft_events, work);
+	unsigned long pending = xchg(&events->pending, 0);
+	unsigned int type;
+
+	for_each_set_bit(type, &pending, BITS_PER_LONG) {
+		struct ib_event event = events->event;
+
+		event.event = type;
+		events->handler(&event, events->context);
+	}
+}
+
+void weft_events_open(struct weft_events *events, struct ib_event about,
+		      void (*handler)(struct ib_event *event, void *context), void *context)
+{
+	INIT_WORK(&events->work, deliver);
+	events->event = about;
+	events->handler = handler;
+	events->context = context;
+}
+
+void weft_events_raise(struct weft_events *events, enum ib_event_type type)
+{
+	if (!events->handler)
+		return;
+
+	set_bit(type, &events->pending);
+	queue_work(weft_events_queue, &events->work);
+}
+
+/* Once nothing can raise one any more. */
+void weft_events_close(struct weft_events *events)
+{
+	cancel_work_sync(&events->work);
+}
+
+/* Storage clients wait for completions while they reclaim memory. */
+int weft_events_init(void)
+{
+	weft_events_queue = alloc_workqueue("weft_events", WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
+	return weft_events_queue ? 0 : -ENOMEM;
+}
+
+void weft_events_exit(void)
+{
+	destroy_workqueue(weft_events_queue);
+}

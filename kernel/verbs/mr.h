@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Memory regions. */
+#ifndef WEFT_VERBS_MR_H
+#define WEFT_VERBS_MR_H
+
+#include "verbs/key.h"
+
+struct weft_mr {
+	struct ib_mr ib;
+	struct weft_key key;
+	struct ib_umem *umem;	/* a program's */
+	void **pages;
+	u32 max_pages;		/* a kernel user's, and how many it has mapped */
+	u32 mapped_pages;
+	atomic_t windows;	/* bound to it; -1 while none may be */
+};
+
+struct ib_mr *weft_mr_register(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+			       struct ib_udata *udata);
+struct ib_mr *weft_mr_reregister(struct ib_mr *ib, int flags, u64 start, u64 length, u64 iova,
+				 int access, struct ib_pd *pd, struct ib_udata *udata);
+int weft_mr_deregister(struct ib_mr *ib, struct ib_udata *udata);
+
+/* For kernel users alone. */
+struct ib_mr *weft_mr_get_dma(struct ib_pd *pd, int access);
+struct ib_mr *weft_mr_alloc_fast(struct ib_pd *pd, enum ib_mr_type type, u32 max_pages);
+int weft_mr_map_sg(struct ib_mr *ib, struct scatterlist *sg, int count, unsigned int *offset);
+bool weft_mr_register_fast(struct weft_qp *qp, u32 value, u32 access);
+
+#endif /* WEFT_VERBS_MR_H */

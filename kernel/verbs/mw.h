@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Memory windows, of type 1 and type 2B. */
+#ifndef WEFT_VERBS_MW_H
+#define WEFT_VERBS_MW_H
+
+#include "verbs/key.h"
+
+struct weft_window;
+
+struct weft_mw {
+	struct ib_mw ib;
+	struct weft_window *window;
+};
+
+int weft_mw_alloc(struct ib_mw *ib, struct ib_udata *udata);
+int weft_mw_dealloc(struct ib_mw *ib);
+bool weft_mw_bind(struct weft_qp *qp, const struct weft_wqe_bind *bind);
+void weft_mw_unbind(struct weft_key *key);
+
+#endif /* WEFT_VERBS_MW_H */

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The interface's state is copied here under RTNL, so that a query never has to
+ * take that lock.
+ */
+
+#include <linux/ethtool.h>
+#include <linux/rtnetlink.h>
+#include <rdma/ib_addr.h>
+#include <weft/commands.h>
+
+#include "verbs/netdev.h"
+#include "verbs/parent.h"
+
+/* For an interface that has no speed, as most virtual ones do not. */
+#define DEFAULT_SPEED_MBPS	10000
+
+static u32 speed_of(struct net_device *netdev)
+{
+	struct ethtool_link_ksettings settings;
+
+	if (__ethtool_get_link_ksettings(netdev, &settings) || !settings.base.speed ||
+	    settings.base.speed == (u32)SPEED_UNKNOWN)
+		return DEFAULT_SPEED_MBPS;
+	return settings.base.speed;
+}
+
+/* A port whose interface cannot carry even the smallest MTU stays down. */
+void weft_netdev_read_state(struct weft_device *device)
+{
+	struct net_device *netdev = device->port.netdev;
+	enum ib_mtu mtu = iboe_get_mtu(netdev->mtu);
+
+	ASSERT_RTNL();
+	WRITE_ONCE(device->active, mtu && netif_running(netdev) && netif_carrier_ok(netdev));
+	WRITE_ONCE(device->port.mtu, ib_mtu_enum_to_int(mtu ?: IB_MTU_256));
+	if (netdev->reg_state == NETREG_REGISTERED)
+		WRITE_ONCE(device->speed_mbps, speed_of(netdev));
+}
+
+static void follow(struct weft_device *device)
+{
+	struct ib_event event = { .device = &device->ib, .element.port_num = WEFT_PORT_NUM };
+	bool was_active = device->active;
+
+	weft_netdev_read_state(device);
+	if (device->active != was_active) {
+		event.event = device->active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR;
+		ib_dispatch_event(&event);
+	}
+}
+
+static int netdev_event(struct notifier_block *block, unsigned long event, void *info)
+{
+	struct net_device *netdev = netdev_notifier_info_to_dev(info);
+	struct ib_device *ib = ib_device_get_by_netdev(netdev, (enum rdma_driver_id)WEFT_DRIVER_ID);
+	struct weft_device *device;
+
+	if (!ib)
+		return NOTIFY_DONE;
+	device = weft_device_of(ib);
+
+	/* Also when the interface moves, since the sockets cannot follow it. */
+	if (event == NETDEV_UNREGISTER || !net_eq(dev_net(netdev), device->port.net))
+		ib_unregister_device_queued(ib);
+	else if (event == NETDEV_CHANGENAME)
+		weft_parent_rename(device->parent, netdev);
+	else if (event == NETDEV_UP || event == NETDEV_DOWN || event == NETDEV_CHANGE ||
+		 event == NETDEV_CHANGEMTU)
+		follow(device);
+
+	ib_device_put(ib);
+	return NOTIFY_OK;
+}
+
+/* Events find only registered devices, so a new one may have missed some. */
+void weft_netdev_catch_up(struct net_device *netdev)
+{
+	struct netdev_notifier_info info = { .dev = netdev };
+
+	rtnl_lock();
+	netdev_event(NULL, netdev->reg_state == NETREG_REGISTERED ? NETDEV_CHANGE : NETDEV_UNREGISTER,
+		     &info);
+	rtnl_unlock();
+}
+
+/* The core keeps the GID table. The port mirrors it, for packets to check against. */
+int weft_netdev_add_gid(const struct ib_gid_attr *attr, void **context)
+{
+	/* The entry is not yet published, and holds its interface. */
+	const struct net_device *netdev = rcu_dereference_protected(attr->ndev, true);
+	struct in6_addr ip;
+
+	memcpy(&ip, &attr->gid, sizeof(ip));
+	*context = weft_port_add_address(&weft_device_of(attr->device)->port, &ip, netdev);
+	return *context ? 0 : -ENOMEM;
+}
+
+int weft_netdev_del_gid(const struct ib_gid_attr *attr, void **context)
+{
+	weft_port_remove_address(&weft_device_of(attr->device)->port, *context);
+	return 0;
+}
+
+static struct notifier_block netdev_notifier = { .notifier_call = netdev_event };
+
+int weft_netdev_init(void)
+{
+	return register_netdevice_notifier(&netdev_notifier);
+}
+
+void weft_netdev_exit(void)
+{
+	unregister_netdevice_notifier(&netdev_notifier);
+}

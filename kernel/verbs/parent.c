@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The NIC's own PCI device would draw in its vendor's provider, and programs
+ * stumble over a device with no parent. This one has the files that they look
+ * for: net/INTERFACE, numa_node, local_cpus and local_cpulist.
+ */
+
+#include <linux/device.h>
+#include <linux/idr.h>
+#include <linux/rtnetlink.h>
+#include <linux/topology.h>
+
+#include "verbs/parent.h"
+
+struct weft_parent {
+	int id;
+	struct kobject *net;
+	char link_name[IFNAMSIZ];	/* under RTNL; empty if there is no link */
+};
+
+static DEFINE_IDA(parent_ids);
+
+static ssize_t show_cpus(struct device *parent, bool as_list, char *text)
+{
+	int node = dev_to_node(parent);
+
+	return cpumap_print_to_pagebuf(as_list, text,
+				       node == NUMA_NO_NODE ? cpu_online_mask : cpumask_of_node(node));
+}
+
+static ssize_t local_cpus_show(struct device *parent, struct device_attribute *attr, char *text)
+{
+	return show_cpus(parent, false, text);
+}
+static DEVICE_ATTR_RO(local_cpus);
+
+static ssize_t local_cpulist_show(struct device *parent, struct device_attribute *attr, char *text)
+{
+	return show_cpus(parent, true, text);
+}
+static DEVICE_ATTR_RO(local_cpulist);
+
+static ssize_t numa_node_show(struct device *parent, struct device_attribute *attr, char *text)
+{
+	return sysfs_emit(text, "%d\n", dev_to_node(parent));
+}
+static DEVICE_ATTR_RO(numa_node);
+
+static struct attribute *parent_attrs[] = {
+	&dev_attr_local_cpus.attr,
+	&dev_attr_local_cpulist.attr,
+	&dev_attr_numa_node.attr,
+	NULL
+};
+ATTRIBUTE_GROUPS(parent);
+
+static int link_interface(struct weft_parent *state, struct net_device *netdev)
+{
+	int err;
+
+	ASSERT_RTNL();
+	if (state->link_name[0])
+		sysfs_remove_link(state->net, state->link_name);
+
+	err = sysfs_create_link(state->net, &netdev->dev.kobj, netdev->name);
+	strscpy(state->link_name, err ? "" : netdev->name, sizeof(state->link_name));
+	return err;
+}
+
+void weft_parent_rename(struct device *parent, struct net_device *netdev)
+{
+	if (link_interface(dev_get_drvdata(parent), netdev))
+		dev_warn(parent, "cannot link to %s\n", netdev->name);
+}
+
+static int populate(struct device *parent, struct weft_parent *state, struct net_device *netdev)
+{
+	int err;
+
+	set_dev_node(parent, dev_to_node(&netdev->dev));
+	state->net = kobject_create_and_add("net", &parent->kobj);
+	if (!state->net)
+		return -ENOMEM;
+
+	rtnl_lock();
+	err = link_interface(state, netdev);
+	rtnl_unlock();
+	return err ?: device_add_groups(parent, parent_groups);
+}
+
+static void free_state(struct weft_parent *state)
+{
+	if (state->id >= 0)
+		ida_free(&parent_ids, state->id);
+	kfree(state);
+}
+
+struct device *weft_parent_create(struct net_device *netdev)
+{
+	struct weft_parent *state = kzalloc(sizeof(*state), GFP_KERNEL);
+	struct device *parent;
+	char name[16];
+	int err;
+
+	if (!state)
+		return ERR_PTR(-ENOMEM);
+
+	state->id = ida_alloc(&parent_ids, GFP_KERNEL);
+	snprintf(name, sizeof(name), "weft.%d", state->id);
+	parent = state->id < 0 ? ERR_PTR(state->id) : root_device_register(name);
+	if (IS_ERR(parent)) {
+		free_state(state);
+		return parent;
+	}
+
+	dev_set_drvdata(parent, state);
+	err = populate(parent, state, netdev);
+	if (err) {
+		weft_parent_destroy(parent);
+		return ERR_PTR(err);
+	}
+	return parent;
+}
+
+/* A directory takes its files and links with it. */
+void weft_parent_destroy(struct device *parent)
+{
+	struct weft_parent *state = dev_get_drvdata(parent);
+
+	kobject_put(state->net);
+	root_device_unregister(parent);
+	free_state(state);
+}

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Does what the provider does for a program, so the engine sees one kind of ring. */
+
+#include "verbs/ah.h"
+#include "verbs/post.h"
+#include "verbs/qp.h"
+#include "verbs/srq.h"
+
+#define SEND_FLAGS	(IB_SEND_FENCE | IB_SEND_SIGNALED | IB_SEND_SOLICITED | IB_SEND_INLINE)
+
+static_assert(sizeof(struct ib_sge) == sizeof(struct weft_sge));
+static_assert((int)IB_SEND_FENCE == WEFT_SEND_FENCE && (int)IB_SEND_SIGNALED == WEFT_SEND_SIGNALED &&
+	      (int)IB_SEND_SOLICITED == WEFT_SEND_SOLICITED &&
+	      (int)IB_SEND_INLINE == WEFT_SEND_INLINE);
+
+static void *free_slot(const struct weft_ring *ring, u32 tail)
+{
+	/* Pairs with weft_ring_release(). */
+	u32 head = smp_load_acquire(&ring->control->head);
+
+	return tail - head < ring->entries ? weft_ring_slot(ring, tail) : NULL;
+}
+
+/* Returns true if the doorbell must be rung. */
+static bool publish(const struct weft_ring *ring, u32 tail)
+{
+	/* Pairs with weft_ring_pending(). */
+	smp_store_release(&ring->control->tail, tail);
+	/* Pairs with weft_ring_request_doorbell(). */
+	smp_mb();
+	return READ_ONCE(ring->control->need_doorbell);
+}
+
+static int write_inline(struct weft_send_wqe *wqe, const struct ib_send_wr *wr, u32 room)
+{
+	int i;
+
+	for (i = 0; i < wr->num_sge; i++) {
+		const struct ib_sge *sge = &wr->sg_list[i];
+
+		if (sge->length > room - wqe->inline_length)
+			return -EINVAL;
+		memcpy((u8 *)(wqe + 1) + wqe->inline_length, (void *)(uintptr_t)sge->addr,
+		       sge->length);
+		wqe->inline_length += sge->length;
+	}
+	return 0;
+}
+
+static int write_data(struct weft_send_wqe *wqe, const struct ib_send_wr *wr,
+		      const struct ib_qp_cap *cap)
+{
+	if (wqe->flags & WEFT_SEND_INLINE)
+		return write_inline(wqe, wr, cap->max_inline_data);
+	if ((u32)wr->num_sge > cap->max_send_sge)
+		return -EINVAL;
+
+	wqe->num_sge = wr->num_sge;
+	memcpy(wqe + 1, wr->sg_list, wr->num_sge * sizeof(*wr->sg_list));
+	return 0;
+}
+
+static int write_send(const struct weft_verbs_qp *qp, struct weft_send_wqe *wqe,
+		      const struct ib_send_wr *wr)
+{
+	memset(wqe, 0, sizeof(*wqe));
+	wqe->wr_id = wr->wr_id;
+	wqe->opcode = wr->opcode;
+	wqe->flags = wr->send_flags & SEND_FLAGS;
+	wqe->immediate = wr->ex.imm_data;
+
+	switch (wr->opcode) {
+	case IB_WR_SEND:
+	case IB_WR_SEND_WITH_IMM:
+	case IB_WR_SEND_WITH_INV:
+		if (qp->endpoint->qp.service != WEFT_SERVICE_UD)
+			break;
+		wqe->datagram.ah = weft_ah_kernel_name(ud_wr(wr)->ah);
+		wqe->datagram.remote_qpn = ud_wr(wr)->remote_qpn;
+		wqe->datagram.remote_qkey = ud_wr(wr)->remote_qkey;
+		break;
+	case IB_WR_RDMA_READ:
+		wqe->flags &= ~WEFT_SEND_INLINE;
+		fallthrough;
+	case IB_WR_RDMA_WRITE:
+	case IB_WR_RDMA_WRITE_WITH_IMM:
+		wqe->rdma.remote_addr = rdma_wr(wr)->remote_addr;
+		wqe->rdma.rkey = rdma_wr(wr)->rkey;
+		break;
+	case IB_WR_ATOMIC_CMP_AND_SWP:
+	case IB_WR_ATOMIC_FETCH_AND_ADD:
+		wqe->flags &= ~WEFT_SEND_INLINE;
+		wqe->rdma.remote_addr = atomic_wr(wr)->remote_addr;
+		wqe->rdma.rkey = atomic_wr(wr)->rkey;
+		wqe->rdma.compare_add = atomic_wr(wr)->compare_add;
+		wqe->rdma.swap = atomic_wr(wr)->swap;
+		break;
+	case IB_WR_REG_MR:
+		wqe->bind.new_key = reg_wr(wr)->key;
+		wqe->bind.access = reg_wr(wr)->access;
+		return 0;
+	case IB_WR_LOCAL_INV:
+		return 0;
+	default:
+		return -EINVAL;
+	}
+	return write_data(wqe, wr, &qp->cap);
+}
+
+int weft_post_send(struct ib_qp *ib, const struct ib_send_wr *wr, const struct ib_send_wr **bad_wr)
+{
+	struct weft_verbs_qp *qp = weft_verbs_qp_of(ib);
+	const struct weft_ring *ring = &qp->send_ring;
+	unsigned long flags;
+	bool doorbell;
+	int err = 0;
+	u32 tail;
+
+	if (weft_qp_state(&qp->endpoint->qp) < IB_QPS_RTS) {
+		*bad_wr = wr;
+		return -EINVAL;
+	}
+
+	spin_lock_irqsave(&qp->send_post_lock, flags);
+	for (tail = ring->control->tail; wr; wr = wr->next, tail++) {
+		struct weft_send_wqe *wqe = free_slot(ring, tail);
+
+		err = wqe ? write_send(qp, wqe, wr) : -ENOMEM;
+		if (err) {
+			*bad_wr = wr;
+			break;
+		}
+	}
+	doorbell = publish(ring, tail);
+	spin_unlock_irqrestore(&qp->send_post_lock, flags);
+
+	if (doorbell)
+		weft_endpoint_ring_send(qp->endpoint);
+	return err;
+}
+
+static int post_receives(const struct weft_ring *ring, spinlock_t *lock, u32 max_sge,
+			 const struct ib_recv_wr *wr, const struct ib_recv_wr **bad_wr,
+			 bool *doorbell)
+{
+	unsigned long flags;
+	int err = 0;
+	u32 tail;
+
+	spin_lock_irqsave(lock, flags);
+	for (tail = ring->control->tail; wr; wr = wr->next, tail++) {
+		struct weft_recv_wqe *wqe = free_slot(ring, tail);
+
+		if (!wqe || (u32)wr->num_sge > max_sge) {
+			err = wqe ? -EINVAL : -ENOMEM;
+			*bad_wr = wr;
+			break;
+		}
+		*wqe = (struct weft_recv_wqe) { .wr_id = wr->wr_id, .num_sge = wr->num_sge };
+		memcpy(wqe + 1, wr->sg_list, wr->num_sge * sizeof(*wr->sg_list));
+	}
+	*doorbell = publish(ring, tail);
+	spin_unlock_irqrestore(lock, flags);
+	return err;
+}
+
+int weft_post_recv(struct ib_qp *ib, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad_wr)
+{
+	struct weft_verbs_qp *qp = weft_verbs_qp_of(ib);
+	bool doorbell;
+	int err;
+
+	if (ib->srq || weft_qp_state(&qp->endpoint->qp) == IB_QPS_RESET) {
+		*bad_wr = wr;
+		return -EINVAL;
+	}
+
+	err = post_receives(&qp->recv_ring, &qp->recv_post_lock, qp->cap.max_recv_sge, wr, bad_wr,
+			    &doorbell);
+	if (doorbell)
+		weft_endpoint_ring_recv(qp->endpoint);
+	return err;
+}
+
+int weft_post_srq_recv(struct ib_srq *ib, const struct ib_recv_wr *wr,
+		       const struct ib_recv_wr **bad_wr)
+{
+	struct weft_srq *srq = weft_srq_of(ib);
+	bool doorbell;
+
+	return post_receives(&srq->ring, &srq->post_lock, srq->max_sge, wr, bad_wr, &doorbell);
+}

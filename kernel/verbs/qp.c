@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Makes and destroys QPs, and carries the engine's completions and events out. */
+
+#include "link/multicast.h"
+#include "verbs/context.h"
+#include "verbs/cq.h"
+#include "verbs/device.h"
+#include "verbs/qp.h"
+
+#define SEND_STRIDE_ALIGN	64
+
+static int service_of(enum ib_qp_type type)
+{
+	switch (type) {
+	case IB_QPT_RC:
+		return WEFT_SERVICE_RC;
+	case IB_QPT_UC:
+		return WEFT_SERVICE_UC;
+	case IB_QPT_UD:
+	case IB_QPT_GSI:
+		return WEFT_SERVICE_UD;
+	default:
+		return -EOPNOTSUPP;
+	}
+}
+
+static int check_request(const struct ib_qp_init_attr *init)
+{
+	const struct ib_qp_cap *cap = &init->cap;
+
+	if (service_of(init->qp_type) < 0 || init->create_flags || init->rwq_ind_tbl)
+		return -EOPNOTSUPP;
+	if (!init->send_cq || !init->recv_cq)
+		return -EINVAL;
+	if (cap->max_send_wr > WEFT_MAX_WR || cap->max_send_sge > WEFT_MAX_SGE ||
+	    cap->max_inline_data > WEFT_MAX_INLINE)
+		return -EINVAL;
+	if (!init->srq && (cap->max_recv_wr > WEFT_MAX_WR || cap->max_recv_sge > WEFT_MAX_SGE))
+		return -EINVAL;
+	return 0;
+}
+
+/* Rounds the capacities up to what the rings really hold. Returns their size. */
+static size_t plan_rings(struct ib_qp_init_attr *init, struct weft_create_qp_resp *plan)
+{
+	struct ib_qp_cap *cap = &init->cap;
+	u32 sge_bytes = max(cap->max_send_sge, 1U) * sizeof(struct weft_sge);
+	u32 room = ALIGN(max(sge_bytes, cap->max_inline_data), SEND_STRIDE_ALIGN);
+	size_t size = 0;
+
+	plan->send = weft_shared_plan_ring(&size, cap->max_send_wr,
+					   sizeof(struct weft_send_wqe) + room);
+	cap->max_send_wr = plan->send.entries;
+	cap->max_send_sge = room / sizeof(struct weft_sge);
+	cap->max_inline_data = room;
+
+	cap->max_recv_sge = init->srq ? 0 : max(cap->max_recv_sge, 1U);
+	plan->recv = weft_shared_plan_ring(&size, init->srq ? 0 : cap->max_recv_wr,
+					   weft_shared_recv_stride(cap->max_recv_sge));
+	cap->max_recv_wr = plan->recv.entries;
+	return size;
+}
+
+static int create_rings(struct weft_verbs_qp *qp, struct ib_qp_init_attr *init,
+			struct ib_ucontext *context, struct weft_create_qp_resp *plan)
+{
+	qp->memory = weft_shared_create(context, plan_rings(init, plan));
+	if (!qp->memory)
+		return -ENOMEM;
+
+	qp->cap = init->cap;
+	plan->mapping = weft_shared_mapping(qp->memory);
+	weft_shared_place_ring(qp->memory, &plan->send, &qp->send_ring);
+	weft_shared_place_ring(qp->memory, &plan->recv, &qp->recv_ring);
+
+	qp->send_copies = kvmalloc(weft_send_queue_copies_size(&qp->send_ring),
+				   GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	return qp->send_copies ? 0 : -ENOMEM;
+}
+
+static int create_endpoint(struct weft_verbs_qp *qp, const struct ib_qp_init_attr *init,
+			   struct ib_ucontext *context)
+{
+	struct ib_qp *ib = &qp->ib;
+	struct weft_endpoint *endpoint;
+	struct weft_qp *engine;
+	int err;
+
+	endpoint = weft_endpoint_create(&weft_device_of(ib->device)->port, service_of(ib->qp_type));
+	if (IS_ERR(endpoint))
+		return PTR_ERR(endpoint);
+
+	qp->endpoint = endpoint;
+	endpoint->owner = ib;
+	endpoint->context = context;
+
+	engine = &endpoint->qp;
+	engine->pd = ib->pd;
+	engine->recv_pd = init->srq ? init->srq->pd : ib->pd;
+	engine->is_kernel = !context;
+	engine->has_srq = init->srq;
+	engine->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
+	engine->requester.sq.ring = qp->send_ring;
+	engine->requester.sq.copies = qp->send_copies;
+	engine->responder.rq = qp->recv_ring;
+
+	err = weft_endpoint_publish(endpoint, ib->qp_type == IB_QPT_GSI);
+	ib->qp_num = engine->qpn;
+	return err;
+}
+
+int weft_qp_create(struct ib_qp *ib, struct ib_qp_init_attr *init, struct ib_udata *udata)
+{
+	struct weft_create_qp_cmd command = { .cookie = (uintptr_t)ib };
+	struct ib_ucontext *context = weft_udata_context(udata);
+	struct weft_verbs_qp *qp = weft_verbs_qp_of(ib);
+	struct weft_create_qp_resp response;
+	int err;
+
+	err = check_request(init) ?:
+	      weft_udata_read(udata, &command, sizeof(command)) ?:
+	      weft_device_charge(ib->device, WEFT_OBJECT_QP);
+	if (err)
+		return err;
+
+	qp->cookie = command.cookie;
+	spin_lock_init(&qp->send_post_lock);
+	spin_lock_init(&qp->recv_post_lock);
+	weft_events_open(&qp->events, (struct ib_event) { .device = ib->device, .element.qp = ib },
+			 ib->event_handler, init->qp_context);
+
+	err = create_rings(qp, init, context, &response) ?:
+	      create_endpoint(qp, init, context) ?:
+	      weft_udata_write(udata, &response, sizeof(response));
+	if (err)
+		weft_qp_destroy(ib, udata);
+	return err;
+}
+
+/* A program's provider does this for itself. */
+void weft_qp_discard_completions(struct ib_qp *ib)
+{
+	if (ib->uobject)
+		return;
+
+	weft_cq_discard(weft_cq_of(ib->send_cq), ib);
+	if (ib->recv_cq != ib->send_cq)
+		weft_cq_discard(weft_cq_of(ib->recv_cq), ib);
+}
+
+/* Also unwinds a QP that is half made. */
+int weft_qp_destroy(struct ib_qp *ib, struct ib_udata *udata)
+{
+	struct weft_verbs_qp *qp = weft_verbs_qp_of(ib);
+
+	if (qp->endpoint) {
+		weft_endpoint_destroy(qp->endpoint);
+		weft_qp_discard_completions(ib);
+
+		/* If the device is going, the program's next post rings and learns that. */
+		WRITE_ONCE(qp->send_ring.control->need_doorbell, 1);
+		WRITE_ONCE(qp->recv_ring.control->need_doorbell, 1);
+	}
+
+	weft_events_close(&qp->events);
+	kvfree(qp->send_copies);
+	weft_shared_destroy(qp->memory);
+	weft_device_uncharge(ib->device, WEFT_OBJECT_QP);
+	return 0;
+}
+
+/* The core refuses to destroy a QP that is still attached. */
+int weft_qp_attach_multicast(struct ib_qp *ib, union ib_gid *gid, u16 lid)
+{
+	struct weft_endpoint *endpoint = weft_verbs_qp_of(ib)->endpoint;
+
+	return weft_multicast_join(endpoint->port, endpoint, (struct in6_addr *)gid);
+}
+
+int weft_qp_detach_multicast(struct ib_qp *ib, union ib_gid *gid, u16 lid)
+{
+	struct weft_endpoint *endpoint = weft_verbs_qp_of(ib)->endpoint;
+
+	return weft_multicast_leave(endpoint->port, endpoint, (struct in6_addr *)gid);
+}
+
+bool weft_host_complete(struct weft_qp *engine, struct weft_cqe *cqe, bool solicited)
+{
+	struct ib_qp *ib = weft_endpoint_of(engine)->owner;
+	struct ib_cq *cq = cqe->opcode & WEFT_CQE_OPCODE_RECV ? ib->recv_cq : ib->send_cq;
+
+	cqe->qp_cookie = weft_verbs_qp_of(ib)->cookie;
+	return weft_cq_add(weft_cq_of(cq), cqe, solicited);
+}
+
+void weft_host_event(struct weft_qp *engine, enum ib_event_type event)
+{
+	weft_events_raise(&weft_verbs_qp_of(weft_endpoint_of(engine)->owner)->events, event);
+}

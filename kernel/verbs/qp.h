@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Queue pairs, as the RDMA core sees them. */
+#ifndef WEFT_VERBS_QP_H
+#define WEFT_VERBS_QP_H
+
+#include "sched/endpoint.h"
+#include "verbs/events.h"
+#include "verbs/shared.h"
+
+struct weft_verbs_qp {
+	struct ib_qp ib;
+	struct weft_endpoint *endpoint;
+	struct weft_shared *memory;
+	void *send_copies;
+	u64 cookie;
+	struct ib_qp_cap cap;
+	struct rdma_ah_attr ah_attr;	/* for queries; changed while paused */
+	struct weft_events events;
+
+	/* A kernel user's view of the rings, which the engine's resets leave alone. */
+	struct weft_ring send_ring;
+	struct weft_ring recv_ring;
+	spinlock_t send_post_lock;
+	spinlock_t recv_post_lock;
+};
+
+static inline struct weft_verbs_qp *weft_verbs_qp_of(struct ib_qp *ib)
+{
+	return container_of(ib, struct weft_verbs_qp, ib);
+}
+
+int weft_qp_create(struct ib_qp *ib, struct ib_qp_init_attr *init, struct ib_udata *udata);
+int weft_qp_destroy(struct ib_qp *ib, struct ib_udata *udata);
+void weft_qp_discard_completions(struct ib_qp *ib);
+int weft_qp_attach_multicast(struct ib_qp *ib, union ib_gid *gid, u16 lid);
+int weft_qp_detach_multicast(struct ib_qp *ib, union ib_gid *gid, u16 lid);
+
+int weft_qp_modify_verb(struct ib_qp *ib, struct ib_qp_attr *attr, int mask,
+			struct ib_udata *udata);
+int weft_qp_query_verb(struct ib_qp *ib, struct ib_qp_attr *attr, int mask,
+		       struct ib_qp_init_attr *init);
+
+#endif /* WEFT_VERBS_QP_H */

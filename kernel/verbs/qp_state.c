@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Checks and applies changes to a QP's state and attributes, and reports them. */
+
+#include "verbs/context.h"
+#include "verbs/device.h"
+#include "verbs/qp.h"
+
+#define MAX_TIMER_CODE	31
+#define MAX_RETRIES	7
+
+static bool are_in_range(const struct weft_device *device, const struct ib_qp_attr *attr, int mask)
+{
+	const struct {
+		int mask;
+		u32 value, min, max;
+	} ranges[] = {
+		{ IB_QP_STATE, attr->qp_state, IB_QPS_RESET, IB_QPS_ERR },
+		{ IB_QP_PORT, attr->port_num, WEFT_PORT_NUM, WEFT_PORT_NUM },
+		{ IB_QP_PKEY_INDEX, attr->pkey_index, 0, 0 },
+		{ IB_QP_PATH_MTU, attr->path_mtu, IB_MTU_256, IB_MTU_4096 },
+		{ IB_QP_DEST_QPN, attr->dest_qp_num, 0, WEFT_QPN_MASK },
+		{ IB_QP_TIMEOUT, attr->timeout, 0, MAX_TIMER_CODE },
+		{ IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer, 0, MAX_TIMER_CODE },
+		{ IB_QP_RETRY_CNT, attr->retry_cnt, 0, MAX_RETRIES },
+		{ IB_QP_RNR_RETRY, attr->rnr_retry, 0, MAX_RETRIES },
+		{ IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic, 0, device->max_reads },
+		{ IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic, 0, device->max_reads },
+		{ IB_QP_PATH_MIG_STATE, attr->path_mig_state, IB_MIG_MIGRATED, IB_MIG_MIGRATED },
+	};
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(ranges); i++)
+		if (mask & ranges[i].mask &&
+		    (ranges[i].value < ranges[i].min || ranges[i].value > ranges[i].max))
+			return false;
+	return true;
+}
+
+static bool is_legal_move(const struct weft_verbs_qp *qp, const struct ib_qp_attr *attr, int mask)
+{
+	const struct weft_qp *engine = &qp->endpoint->qp;
+	enum ib_qp_state from = weft_qp_state(engine);
+	enum ib_qp_state to = mask & IB_QP_STATE ? attr->qp_state : from;
+
+	lockdep_assert_held(&qp->endpoint->requester.lock);
+
+	if (mask & IB_QP_CUR_STATE && attr->cur_qp_state != from)
+		return false;
+	/* A QP's path and timers may change in SQD only once it has drained. */
+	if (from == IB_QPS_SQD && to == IB_QPS_SQD && weft_requester_is_draining(engine))
+		return false;
+	return ib_modify_qp_is_ok(from, to, qp->ib.qp_type, mask);
+}
+
+static struct weft_path *create_path(struct weft_verbs_qp *qp, const struct ib_qp_attr *attr,
+				     int mask)
+{
+	struct weft_path *path = kmalloc(sizeof(*path), GFP_KERNEL_ACCOUNT);
+	u32 dest_qpn = attr->dest_qp_num;
+	int err;
+
+	if (!path)
+		return ERR_PTR(-ENOMEM);
+
+	if (!(mask & IB_QP_DEST_QPN))
+		dest_qpn = data_race(qp->endpoint->qp.dest_qpn);
+	err = weft_path_init(path, &attr->ah_attr, qp->ib.qp_num, dest_qpn);
+	if (err) {
+		kfree(path);
+		return ERR_PTR(err);
+	}
+	return path;
+}
+
+/* Takes over @path, which may be NULL. */
+static void apply(struct weft_verbs_qp *qp, const struct ib_qp_attr *attr, int mask,
+		  struct weft_path *path)
+{
+	weft_qp_modify(&qp->endpoint->qp, attr, mask);
+
+	if (path) {
+		weft_endpoint_set_path(qp->endpoint, path);
+		qp->ah_attr = attr->ah_attr;
+		qp->ah_attr.grh.sgid_attr = NULL;
+	} else if (weft_qp_state(&qp->endpoint->qp) == IB_QPS_RESET) {
+		weft_endpoint_set_path(qp->endpoint, NULL);
+		memset(&qp->ah_attr, 0, sizeof(qp->ah_attr));
+		weft_qp_discard_completions(&qp->ib);
+	}
+}
+
+int weft_qp_modify_verb(struct ib_qp *ib, struct ib_qp_attr *attr, int mask,
+			struct ib_udata *udata)
+{
+	struct weft_verbs_qp *qp = weft_verbs_qp_of(ib);
+	struct weft_path *path = NULL;
+	bool legal;
+	int err;
+
+	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
+		return -EOPNOTSUPP;
+	if (!are_in_range(weft_device_of(ib->device), attr, mask))
+		return -EINVAL;
+	err = weft_udata_exchange(udata, NULL, 0);
+	if (err)
+		return err;
+
+	if (mask & IB_QP_AV) {
+		path = create_path(qp, attr, mask);
+		if (IS_ERR(path))
+			return PTR_ERR(path);
+	}
+
+	weft_endpoint_pause(qp->endpoint);
+	legal = is_legal_move(qp, attr, mask);
+	if (legal)
+		apply(qp, attr, mask, path);
+	weft_endpoint_resume(qp->endpoint);
+
+	if (legal)
+		return 0;
+	kfree(path);
+	return -EINVAL;
+}
+
+int weft_qp_query_verb(struct ib_qp *ib, struct ib_qp_attr *attr, int mask,
+		       struct ib_qp_init_attr *init)
+{
+	struct weft_verbs_qp *qp = weft_verbs_qp_of(ib);
+
+	*attr = (struct ib_qp_attr) { .cap = qp->cap, .port_num = WEFT_PORT_NUM };
+	weft_endpoint_pause(qp->endpoint);
+	weft_qp_query(&qp->endpoint->qp, attr);
+	attr->ah_attr = qp->ah_attr;
+	weft_endpoint_resume(qp->endpoint);
+
+	if (qp->endpoint->qp.service == WEFT_SERVICE_UD)
+		attr->path_mtu = ib_mtu_int_to_enum(READ_ONCE(qp->endpoint->port->mtu));
+
+	*init = (struct ib_qp_init_attr) {
+		.event_handler = ib->event_handler,
+		.qp_context = ib->qp_context,
+		.send_cq = ib->send_cq,
+		.recv_cq = ib->recv_cq,
+		.srq = ib->srq,
+		.cap = qp->cap,
+		.sq_sig_type = qp->endpoint->qp.signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
+		.qp_type = ib->qp_type,
+		.port_num = WEFT_PORT_NUM,
+	};
+	return 0;
+}

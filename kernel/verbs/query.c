@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+#include <rdma/ib_mad.h>
+
+#include "engine/qp.h"
+#include "link/multicast.h"
+#include "verbs/context.h"
+#include "verbs/device.h"
+#include "verbs/query.h"
+
+#define PART_ID_ROCE	1
+
+int weft_query_device(struct ib_device *ib, struct ib_device_attr *attr, struct ib_udata *udata)
+{
+	u8 max_reads = weft_device_of(ib)->max_reads;
+
+	*attr = (struct ib_device_attr) {
+		.sys_image_guid = ib->node_guid,
+		.vendor_id = WEFT_VENDOR_ID,
+		.vendor_part_id = PART_ID_ROCE,
+		.device_cap_flags = IB_DEVICE_BAD_PKEY_CNTR | IB_DEVICE_BAD_QKEY_CNTR |
+				    IB_DEVICE_CURR_QP_STATE_MOD | IB_DEVICE_PORT_ACTIVE_EVENT |
+				    IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_RC_RNR_NAK_GEN |
+				    IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B |
+				    IB_DEVICE_MEM_MGT_EXTENSIONS,
+		.kernel_cap_flags = IBK_ALLOW_USER_UNREG,
+		.atomic_cap = IB_ATOMIC_HCA,
+		.local_ca_ack_delay = WEFT_MIN_TIMEOUT,
+		.page_size_cap = GENMASK_ULL(30, 12),
+		.max_pkeys = 1,
+		.max_pd = WEFT_MAX_OBJECTS,
+		.max_cq = WEFT_MAX_OBJECTS,
+		.max_qp = WEFT_MAX_OBJECTS,
+		.max_srq = WEFT_MAX_OBJECTS,
+		.max_mr = WEFT_MAX_OBJECTS,
+		.max_mw = WEFT_MAX_OBJECTS,
+		.max_ah = WEFT_MAX_OBJECTS,
+		.max_cqe = WEFT_MAX_CQE,
+		.max_qp_wr = WEFT_MAX_WR,
+		.max_srq_wr = WEFT_MAX_WR,
+		.max_send_sge = WEFT_MAX_SGE,
+		.max_recv_sge = WEFT_MAX_SGE,
+		.max_srq_sge = WEFT_MAX_SGE,
+		.max_sge_rd = WEFT_MAX_SGE,
+		.max_qp_rd_atom = max_reads,
+		.max_qp_init_rd_atom = max_reads,
+		.max_res_rd_atom = max_reads * WEFT_MAX_OBJECTS,
+		.max_mr_size = WEFT_MAX_MR_SIZE,
+		.max_fast_reg_page_list_len = WEFT_MAX_FAST_PAGES,
+		.max_mcast_grp = WEFT_MAX_MEMBERS,
+		.max_mcast_qp_attach = WEFT_MAX_MEMBERS,
+		.max_total_mcast_qp_attach = WEFT_MAX_MEMBERS,
+	};
+	return weft_udata_exchange(udata, NULL, 0);
+}
+
+int weft_query_modify_device(struct ib_device *ib, int mask, struct ib_device_modify *change)
+{
+	if (mask != IB_DEVICE_MODIFY_NODE_DESC)
+		return -EOPNOTSUPP;
+
+	memcpy(ib->node_desc, change->node_desc, sizeof(ib->node_desc));
+	return 0;
+}
+
+/* The slowest InfiniBand rate that is no slower than the interface. */
+static void describe_rate(u32 speed_mbps, struct ib_port_attr *attr)
+{
+	static const struct {
+		u32 mbps;
+		u8 width;
+		u16 speed;
+	} rates[] = {
+		{ 2500, IB_WIDTH_1X, IB_SPEED_SDR },
+		{ 5000, IB_WIDTH_1X, IB_SPEED_DDR },
+		{ 10000, IB_WIDTH_1X, IB_SPEED_QDR },
+		{ 20000, IB_WIDTH_4X, IB_SPEED_DDR },
+		{ 25000, IB_WIDTH_1X, IB_SPEED_EDR },
+		{ 40000, IB_WIDTH_4X, IB_SPEED_QDR },
+		{ 50000, IB_WIDTH_1X, IB_SPEED_HDR },
+		{ 100000, IB_WIDTH_4X, IB_SPEED_EDR },
+		{ 200000, IB_WIDTH_4X, IB_SPEED_HDR },
+		{ U32_MAX, IB_WIDTH_4X, IB_SPEED_NDR },
+	};
+	size_t i = 0;
+
+	while (rates[i].mbps < speed_mbps)
+		i++;
+	attr->active_width = rates[i].width;
+	attr->active_speed = rates[i].speed;
+}
+
+int weft_query_port(struct ib_device *ib, u32 port, struct ib_port_attr *attr)
+{
+	const struct weft_device *device = weft_device_of(ib);
+	bool active = READ_ONCE(device->active);
+
+	attr->state = active ? IB_PORT_ACTIVE : IB_PORT_DOWN;
+	attr->phys_state = active ? IB_PORT_PHYS_STATE_LINK_UP : IB_PORT_PHYS_STATE_DISABLED;
+	attr->max_mtu = IB_MTU_4096;
+	attr->active_mtu = ib_mtu_int_to_enum(READ_ONCE(device->port.mtu));
+	attr->gid_tbl_len = WEFT_GID_TABLE_SIZE;
+	attr->ip_gids = true;
+	attr->port_cap_flags = IB_PORT_CM_SUP;
+	attr->max_msg_sz = WEFT_MAX_MESSAGE;
+	attr->bad_pkey_cntr = weft_port_read_counter(&device->port, WEFT_COUNT_RX_BAD_PKEY);
+	attr->qkey_viol_cntr = weft_port_read_counter(&device->port, WEFT_COUNT_RX_BAD_QKEY);
+	attr->pkey_tbl_len = 1;
+	attr->max_vl_num = 1;
+	describe_rate(READ_ONCE(device->speed_mbps), attr);
+	return 0;
+}
+
+int weft_query_port_immutable(struct ib_device *ib, u32 port, struct ib_port_immutable *attr)
+{
+	attr->pkey_tbl_len = 1;
+	attr->gid_tbl_len = WEFT_GID_TABLE_SIZE;
+	attr->core_cap_flags = RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
+	attr->max_mad_size = IB_MGMT_MAD_SIZE;
+	return 0;
+}
+
+enum rdma_link_layer weft_query_link_layer(struct ib_device *ib, u32 port)
+{
+	return IB_LINK_LAYER_ETHERNET;
+}
+
+int weft_query_pkey(struct ib_device *ib, u32 port, u16 index, u16 *pkey)
+{
+	if (index)
+		return -EINVAL;
+
+	*pkey = WEFT_DEFAULT_PKEY;
+	return 0;
+}
+
+#define COUNTER_DESCRIPTION(symbol, counter) { .name = #counter },
+
+struct rdma_hw_stats *weft_query_alloc_counters(struct ib_device *ib, u32 port)
+{
+	static const struct rdma_stat_desc descriptions[] = {
+		WEFT_FOR_EACH_COUNTER(COUNTER_DESCRIPTION)
+	};
+
+	return rdma_alloc_hw_stats_struct(descriptions, WEFT_COUNTERS,
+					  RDMA_HW_STATS_DEFAULT_LIFESPAN);
+}
+
+int weft_query_counters(struct ib_device *ib, struct rdma_hw_stats *stats, u32 port, int index)
+{
+	enum weft_counter counter;
+
+	for (counter = 0; counter < WEFT_COUNTERS; counter++)
+		stats->value[counter] = weft_port_read_counter(&weft_device_of(ib)->port, counter);
+	return WEFT_COUNTERS;
+}

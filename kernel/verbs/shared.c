@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The memory is charged to its maker's cgroup. A mapping holds the pages
+ * themselves, so it can outlive the queue, the device and the module.
+ */
+
+#include <linux/mm.h>
+#include <linux/vmalloc.h>
+
+#include "verbs/shared.h"
+
+/* The ABI's cache line, whatever this machine's is. */
+#define LINE_SIZE	64
+
+static void free_shared(struct weft_shared *shared)
+{
+	vfree(shared->memory);
+	kfree(shared);
+}
+
+/* Zeroed. Only @context may map it; with none, nobody can. */
+struct weft_shared *weft_shared_create(struct ib_ucontext *context, size_t size)
+{
+	struct weft_shared *shared = kzalloc(sizeof(*shared), GFP_KERNEL_ACCOUNT);
+
+	if (!shared)
+		return NULL;
+
+	shared->size = PAGE_ALIGN(size);
+	shared->memory = __vmalloc(shared->size, GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
+	if (!shared->memory ||
+	    (context && rdma_user_mmap_entry_insert(context, &shared->entry, PAGE_SIZE))) {
+		free_shared(shared);
+		return NULL;
+	}
+	return shared;
+}
+
+void weft_shared_destroy(struct weft_shared *shared)
+{
+	if (!shared)
+		return;
+	if (shared->entry.ucontext)
+		rdma_user_mmap_entry_remove(&shared->entry);
+	else
+		free_shared(shared);
+}
+
+void weft_shared_mmap_free(struct rdma_user_mmap_entry *entry)
+{
+	free_shared(container_of(entry, struct weft_shared, entry));
+}
+
+struct weft_mapping weft_shared_mapping(const struct weft_shared *shared)
+{
+	return (struct weft_mapping) {
+		.offset = rdma_user_mmap_get_offset(&shared->entry),
+		.size = shared->size,
+	};
+}
+
+/* An offset is only a name, so each entry takes one page of them whatever its size. */
+int weft_shared_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
+{
+	struct rdma_user_mmap_entry *entry = rdma_user_mmap_entry_get_pgoff(context, vma->vm_pgoff);
+	const struct weft_shared *shared;
+	size_t offset;
+	int err = 0;
+
+	if (!entry)
+		return -EINVAL;
+
+	shared = container_of(entry, struct weft_shared, entry);
+	if (!(vma->vm_flags & VM_SHARED) || vma->vm_end - vma->vm_start != shared->size)
+		err = -EINVAL;
+	for (offset = 0; !err && offset < shared->size; offset += PAGE_SIZE) {
+		err = vm_insert_page(vma, vma->vm_start + offset,
+				     vmalloc_to_page(shared->memory + offset));
+		cond_resched();
+	}
+
+	rdma_user_mmap_entry_put(entry);
+	return err;
+}
+
+/* Puts a work queue at the end of a mapping of @size bytes, and grows that. */
+struct weft_ring_layout weft_shared_plan_ring(size_t *size, u32 requests, u32 stride)
+{
+	struct weft_ring_layout layout = {
+		.control_offset = ALIGN(*size, LINE_SIZE),
+		.slots_offset = ALIGN(*size, LINE_SIZE) + sizeof(struct weft_ring_control),
+		.entries = requests ? roundup_pow_of_two(requests) : 0,
+		.stride = stride,
+	};
+
+	*size = layout.slots_offset + (size_t)layout.entries * stride;
+	return layout;
+}
+
+u32 weft_shared_recv_stride(u32 max_sge)
+{
+	return sizeof(struct weft_recv_wqe) + max_sge * sizeof(struct weft_sge);
+}
+
+void weft_shared_place_ring(const struct weft_shared *shared,
+			    const struct weft_ring_layout *layout, struct weft_ring *ring)
+{
+	*ring = (struct weft_ring) {
+		.control = shared->memory + layout->control_offset,
+		.slots = shared->memory + layout->slots_offset,
+		.entries = layout->entries,
+		.stride = layout->stride,
+	};
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Memory for queues, which a program can map. */
+#ifndef WEFT_VERBS_SHARED_H
+#define WEFT_VERBS_SHARED_H
+
+#include <rdma/ib_verbs.h>
+#include <weft/commands.h>
+
+#include "engine/ring.h"
+
+struct weft_shared {
+	struct rdma_user_mmap_entry entry;	/* unused for a kernel user */
+	void *memory;
+	size_t size;
+};
+
+struct weft_shared *weft_shared_create(struct ib_ucontext *context, size_t size);
+void weft_shared_destroy(struct weft_shared *shared);
+struct weft_mapping weft_shared_mapping(const struct weft_shared *shared);
+int weft_shared_mmap(struct ib_ucontext *context, struct vm_area_struct *vma);
+void weft_shared_mmap_free(struct rdma_user_mmap_entry *entry);
+
+struct weft_ring_layout weft_shared_plan_ring(size_t *size, u32 requests, u32 stride);
+u32 weft_shared_recv_stride(u32 max_sge);
+void weft_shared_place_ring(const struct weft_shared *shared,
+			    const struct weft_ring_layout *layout, struct weft_ring *ring);
+
+#endif /* WEFT_VERBS_SHARED_H */
