@@ -33,6 +33,25 @@ host_pair() {
 	wait_for host_is_ready "$3"
 }
 
+# bridged_hosts HOST...: makes Weft hosts around a bridge in the namespace
+# "switch", whose ports are named to_HOST.
+bridged_hosts() {
+	local host
+
+	ip netns add switch
+	ip -n switch link add bridge0 up type bridge
+	for host; do
+		add_namespace "$host" weft
+		ip -n switch link add "to_$host" up master bridge0 mtu "${MTU:-1500}" type veth \
+			peer eth0 netns "$host" mtu "${MTU:-1500}"
+		configure_interface "$host"
+		add_device "$host" weft
+	done
+	for host; do
+		wait_for host_is_ready "$host"
+	done
+}
+
 # add_namespace HOST TYPE
 add_namespace() {
 	if [[ $2 == rxe ]]; then
