@@ -13,6 +13,7 @@
 #include "verbs/ah.h"
 #include "verbs/device.h"
 #include "verbs/events.h"
+#include "verbs/gid.h"
 #include "verbs/key.h"
 #include "verbs/netdev.h"
 
@@ -47,6 +48,7 @@ static const struct {
 	{ weft_worker_init, weft_worker_exit },
 	{ weft_namespace_init, weft_namespace_exit },
 	{ weft_netdev_init, weft_netdev_exit },
+	{ weft_gid_init, weft_gid_exit },
 	{ links_init, links_exit },
 };
 

@@ -2,6 +2,7 @@
 
 #include <linux/random.h>
 #include <linux/rhashtable.h>
+#include <linux/sched.h>
 
 #include "table.h"
 

@@ -115,6 +115,8 @@ static int switch_entries(struct weft_cq *cq, struct weft_shared **memory, u32 c
 	if (!cq->overflowed && refresh_fill(cq) <= requested) {
 		swap(cq->entries_memory, *memory);
 		cq->entries = cq->entries_memory->memory;
+		/* At the last index before the wrap, a zeroed entry would look ready. */
+		cq->entries[capacity - 1].sequence = cq->head;
 		cq->capacity = capacity;
 		cq->ib.cqe = capacity;
 		err = 0;

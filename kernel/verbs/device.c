@@ -13,6 +13,7 @@
 #include "verbs/cq.h"
 #include "verbs/device.h"
 #include "verbs/doorbell.h"
+#include "verbs/gid.h"
 #include "verbs/mr.h"
 #include "verbs/mw.h"
 #include "verbs/netdev.h"
@@ -62,7 +63,7 @@ static const struct ib_device_ops device_ops = {
 	.driver_id = (enum rdma_driver_id)WEFT_DRIVER_ID,
 	.uverbs_abi_ver = WEFT_ABI_VERSION,
 
-	.add_gid = weft_netdev_add_gid,
+	.add_gid = weft_gid_add,
 	.alloc_hw_port_stats = weft_query_alloc_counters,
 	.alloc_mr = weft_mr_alloc_fast,
 	.alloc_mw = weft_mw_alloc,
@@ -78,7 +79,7 @@ static const struct ib_device_ops device_ops = {
 	.dealloc_mw = weft_mw_dealloc,
 	.dealloc_pd = weft_pd_dealloc,
 	.dealloc_ucontext = weft_context_release,
-	.del_gid = weft_netdev_del_gid,
+	.del_gid = weft_gid_remove,
 	.dereg_mr = weft_mr_deregister,
 	.destroy_ah = weft_ah_destroy,
 	.destroy_cq = weft_cq_destroy,

@@ -34,6 +34,7 @@ struct weft_device {
 	struct device *parent;
 	atomic_t objects[WEFT_OBJECT_KINDS];
 	u8 max_reads;
+	bool lacks_gid_zero;
 
 	/* Written under RTNL. */
 	bool active;

@@ -84,24 +84,6 @@ void weft_netdev_catch_up(struct net_device *netdev)
 	rtnl_unlock();
 }
 
-/* The core keeps the GID table. The port mirrors it, for packets to check against. */
-int weft_netdev_add_gid(const struct ib_gid_attr *attr, void **context)
-{
-	/* The entry is not yet published, and holds its interface. */
-	const struct net_device *netdev = rcu_dereference_protected(attr->ndev, true);
-	struct in6_addr ip;
-
-	memcpy(&ip, &attr->gid, sizeof(ip));
-	*context = weft_port_add_address(&weft_device_of(attr->device)->port, &ip, netdev);
-	return *context ? 0 : -ENOMEM;
-}
-
-int weft_netdev_del_gid(const struct ib_gid_attr *attr, void **context)
-{
-	weft_port_remove_address(&weft_device_of(attr->device)->port, *context);
-	return 0;
-}
-
 static struct notifier_block netdev_notifier = { .notifier_call = netdev_event };
 
 int weft_netdev_init(void)

@@ -9,7 +9,5 @@ int weft_netdev_init(void);
 void weft_netdev_exit(void);
 void weft_netdev_read_state(struct weft_device *device);
 void weft_netdev_catch_up(struct net_device *netdev);
-int weft_netdev_add_gid(const struct ib_gid_attr *attr, void **context);
-int weft_netdev_del_gid(const struct ib_gid_attr *attr, void **context);
 
 #endif /* WEFT_VERBS_NETDEV_H */

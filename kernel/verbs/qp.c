@@ -5,6 +5,7 @@
 #include "verbs/context.h"
 #include "verbs/cq.h"
 #include "verbs/device.h"
+#include "verbs/gid.h"
 #include "verbs/qp.h"
 
 #define SEND_STRIDE_ALIGN	64
@@ -154,6 +155,10 @@ int weft_qp_destroy(struct ib_qp *ib, struct ib_udata *udata)
 	struct weft_verbs_qp *qp = weft_verbs_qp_of(ib);
 
 	if (qp->endpoint) {
+		/* The core refuses an empty GID by itself; this is the only sign that it did. */
+		if (udata && weft_qp_state(&qp->endpoint->qp) == IB_QPS_INIT)
+			weft_gid_explain_zero(weft_device_of(ib->device));
+
 		weft_endpoint_destroy(qp->endpoint);
 		weft_qp_discard_completions(ib);
 
