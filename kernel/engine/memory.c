@@ -154,7 +154,9 @@ bool weft_memory_read(struct weft_visit *visit, const struct weft_buffers *buffe
 bool weft_memory_write(struct weft_visit *visit, const struct weft_buffers *buffers,
 		       u32 offset, const void *from, u32 length)
 {
-	if (buffers->count > 1 && !weft_memory_check(visit, buffers, offset, length))
+	bool in_one = buffers->count == 1 && (u64)offset + length <= buffers->sge->length;
+
+	if (!in_one && !weft_memory_check(visit, buffers, offset, length))
 		return false;
 	return walk(visit, buffers, offset, (u8 *)from, length, COPY_IN);
 }

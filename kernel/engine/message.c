@@ -62,6 +62,8 @@ static enum weft_verdict place_write(struct weft_visit *visit, const struct weft
 			return WEFT_BAD_ACCESS;
 		if (!weft_recv_take(visit))
 			return WEFT_NO_RECEIVE;
+		if (qp->responder.recv.malformed)
+			return WEFT_RECEIVE_BROKEN;
 	}
 
 	if (!weft_memory_write(visit, &buffers, offset, packet->payload, packet->payload_length))

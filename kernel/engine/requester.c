@@ -34,6 +34,7 @@ void weft_requester_rewind(struct weft_requester *requester)
 	requester->responses_awaited = 0;
 	requester->unasked = 0;
 	requester->probe_end = 0;
+	requester->rewind_end = requester->sent_psn;
 }
 
 /* Ends the oldest request with an error. Unreliable QPs go on receiving. */
@@ -121,7 +122,7 @@ static enum ib_wc_status start_request(struct weft_visit *visit, struct weft_sen
 								     IB_WC_LOC_PROT_ERR;
 }
 
-/* The end of a message goes unasked only if more packets follow it at once. */
+/* The end of a message goes unasked only if the next has no reason to wait. */
 static bool ends_burst(struct weft_visit *visit, const struct weft_send *send)
 {
 	struct weft_requester *requester = &visit->qp->requester;
@@ -133,7 +134,9 @@ static bool ends_burst(struct weft_visit *visit, const struct weft_send *send)
 		return true;
 	if (following == requester->sq.ring.next && !weft_send_queue_fetch(visit))
 		return true;
-	return !weft_send_at(&requester->sq, following)->packets;
+
+	send = weft_send_at(&requester->sq, following);
+	return !send->packets || weft_send_wants_response(send) || send->wqe.flags & WEFT_SEND_FENCE;
 }
 
 static enum step send_reliable(struct weft_visit *visit, struct weft_send *send)
@@ -240,6 +243,25 @@ static void probe(struct weft_visit *visit)
 	weft_host_count(visit->qp, WEFT_COUNT_TX_RETRANSMITTED);
 }
 
+/*
+ * A message went unasked for the sake of the next, which then failed or met
+ * SQD. A copy of its last packet draws the ACK that nothing else would.
+ */
+static void ask_belatedly(struct weft_visit *visit)
+{
+	struct weft_requester *requester = &visit->qp->requester;
+	struct weft_send *send = weft_send_at(&requester->sq, requester->cursor - 1);
+
+	if (!requester->unasked || requester->cursor == requester->sq.ring.head ||
+	    requester->next_psn - requester->unasked >= weft_send_end_psn(send))
+		return;
+
+	if (weft_request_emit(visit, send, weft_send_end_psn(send) - 1, true)) {
+		requester->unasked = 0;
+		weft_host_count(visit->qp, WEFT_COUNT_TX_RETRANSMITTED);
+	}
+}
+
 static void check_timers(struct weft_visit *visit)
 {
 	struct weft_qp *qp = visit->qp;
@@ -271,6 +293,8 @@ static enum step transmit(struct weft_visit *visit)
 	check_timers(visit);
 	while (result == STEP_DONE && visit->budget > 0 && weft_qp_can_send(visit->qp))
 		result = step(visit);
+	if (result != STEP_DONE && !visit->stalled && weft_qp_can_send(visit->qp))
+		ask_belatedly(visit);
 	weft_requester_retire(visit);
 
 	if (requester->report_drain && weft_qp_state(visit->qp) == IB_QPS_SQD &&

@@ -21,6 +21,7 @@ struct weft_requester {
 
 	u64 probe_end;		/* the PSN after what a probe covered; 0 for none */
 	u64 probe_flight_end;	/* sent_psn when it left */
+	u64 rewind_end;		/* sent_psn when the cursor last went back */
 	bool rewound;		/* since the last progress */
 	bool report_drain;
 	u8 responses_awaited;	/* READ and atomic requests before next_psn */

@@ -18,6 +18,7 @@ void weft_responder_count(struct weft_qp *qp, enum weft_verdict verdict)
 	static const u8 counters[] = {
 		[WEFT_NO_RECEIVE] = WEFT_COUNT_RX_NO_RECEIVE,
 		[WEFT_BAD_OPCODE] = WEFT_COUNT_RX_BAD_OPCODE,
+		[WEFT_CANNOT_SERVE] = WEFT_COUNT_RX_BAD_OPCODE,
 		[WEFT_BAD_LENGTH] = WEFT_COUNT_RX_BAD_LENGTH,
 		[WEFT_BAD_ACCESS] = WEFT_COUNT_RX_BAD_ACCESS,
 		[WEFT_RECEIVE_TOO_SHORT] = WEFT_COUNT_RX_BAD_LENGTH,
@@ -67,7 +68,17 @@ static void ask_again(struct weft_visit *visit, u8 syndrome, enum weft_counter c
 	}
 }
 
-/* The error goes to the receive that is at fault, or else becomes an event. */
+static void send_error_nak(struct weft_visit *visit, u32 psn, u8 syndrome)
+{
+	visit->qp->responder.ack_owed = false;
+	acknowledge(visit, psn, syndrome);
+	weft_host_count(visit->qp, WEFT_COUNT_TX_ERROR_NAKS);
+}
+
+/*
+ * The error goes to the receive that is at fault, or else becomes an event. Of
+ * the invalid requests, only a bad opcode is not reported as an access error.
+ */
 static void refuse(struct weft_visit *visit, u32 psn, enum weft_verdict verdict)
 {
 	u8 syndrome = WEFT_NAK_INVALID;
@@ -77,28 +88,23 @@ static void refuse(struct weft_visit *visit, u32 psn, enum weft_verdict verdict)
 	} else if (verdict == WEFT_RECEIVE_BROKEN) {
 		weft_recv_fail_broken(visit);
 		syndrome = WEFT_NAK_OPERATIONAL;
-	} else if (verdict == WEFT_BAD_ACCESS) {
-		weft_qp_fail_with_event(visit, IB_EVENT_QP_ACCESS_ERR);
-		syndrome = WEFT_NAK_ACCESS;
-	} else {
+	} else if (verdict == WEFT_BAD_OPCODE) {
 		weft_qp_fail_with_event(visit, IB_EVENT_QP_REQ_ERR);
+	} else {
+		weft_qp_fail_with_event(visit, IB_EVENT_QP_ACCESS_ERR);
+		if (verdict == WEFT_BAD_ACCESS)
+			syndrome = WEFT_NAK_ACCESS;
 	}
-
-	visit->qp->responder.ack_owed = false;
-	acknowledge(visit, psn, syndrome);
-	weft_host_count(visit->qp, WEFT_COUNT_TX_ERROR_NAKS);
-}
-
-static bool is_enabled(const struct weft_qp *qp, u32 access)
-{
-	return qp->access & access && qp->max_peer_reads;
+	send_error_nak(visit, psn, syndrome);
 }
 
 static enum weft_verdict begin_read(struct weft_qp *qp, const struct weft_packet *packet,
 				    bool repeated)
 {
-	if (!is_enabled(qp, IB_ACCESS_REMOTE_READ))
+	if (!(qp->access & IB_ACCESS_REMOTE_READ))
 		return WEFT_BAD_OPCODE;
+	if (!qp->max_peer_reads)
+		return WEFT_CANNOT_SERVE;
 	if (packet->dma_length > WEFT_MAX_MESSAGE)
 		return WEFT_BAD_LENGTH;
 
@@ -167,8 +173,10 @@ static enum weft_verdict execute_atomic(struct weft_visit *visit, const struct w
 	u64 *word, original, result;
 	u32 slot;
 
-	if (!is_enabled(visit->qp, IB_ACCESS_REMOTE_ATOMIC) || packet->address % sizeof(u64))
+	if (!(visit->qp->access & IB_ACCESS_REMOTE_ATOMIC))
 		return WEFT_BAD_OPCODE;
+	if (!visit->qp->max_peer_reads || packet->address % sizeof(u64))
+		return WEFT_CANNOT_SERVE;
 
 	word = weft_memory_word(visit, packet->rkey, packet->address);
 	if (!word)
@@ -247,18 +255,17 @@ static void receive_expected(struct weft_visit *visit, const struct weft_packet 
 	enum weft_verdict verdict = execute(visit, packet);
 
 	weft_responder_count(qp, verdict);
-	if (verdict == WEFT_NO_RECEIVE) {
-		ask_again(visit, WEFT_AETH_RNR | qp->min_rnr_timer, WEFT_COUNT_TX_RNR_NAKS);
-		return;
-	}
-	if (verdict != WEFT_EXECUTED) {
+	if (verdict != WEFT_EXECUTED && verdict != WEFT_NO_RECEIVE) {
 		refuse(visit, packet->psn, verdict);
 		return;
 	}
 	if (!weft_qp_can_receive(qp)) {
-		/* Its completion may have been lost to a full CQ. */
-		responder->ack_owed = false;
-		acknowledge(visit, packet->psn, WEFT_NAK_OPERATIONAL);
+		/* It may have met a broken ring, or lost its completion to a full CQ. */
+		send_error_nak(visit, packet->psn, WEFT_NAK_OPERATIONAL);
+		return;
+	}
+	if (verdict == WEFT_NO_RECEIVE) {
+		ask_again(visit, WEFT_AETH_RNR | qp->min_rnr_timer, WEFT_COUNT_TX_RNR_NAKS);
 		return;
 	}
 

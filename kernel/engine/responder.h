@@ -16,7 +16,8 @@
 enum weft_verdict {
 	WEFT_EXECUTED,
 	WEFT_NO_RECEIVE,
-	WEFT_BAD_OPCODE,	/* out of place, not enabled or misaligned */
+	WEFT_BAD_OPCODE,	/* reserved, out of place or not enabled */
+	WEFT_CANNOT_SERVE,	/* a misaligned atomic, or no resources for it or a READ */
 	WEFT_BAD_LENGTH,
 	WEFT_BAD_ACCESS,
 	WEFT_RECEIVE_TOO_SHORT,

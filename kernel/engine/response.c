@@ -37,9 +37,10 @@ static void make_progress(struct weft_visit *visit, u64 psn)
 
 /*
  * Any response acknowledges all that came before it, but a READ or an atomic
- * needs its own. If one of those is in the way, its response was lost.
+ * needs its own. If one of those is in the way, its response was lost, unless
+ * this is @maybe_early and has merely run ahead of it.
  */
-static bool acknowledge_before(struct weft_visit *visit, u64 psn)
+static bool acknowledge_before(struct weft_visit *visit, u64 psn, bool maybe_early)
 {
 	struct weft_requester *requester = &visit->qp->requester;
 	u32 index = requester->sq.ring.head;
@@ -57,12 +58,11 @@ static bool acknowledge_before(struct weft_visit *visit, u64 psn)
 		make_progress(visit, reached);
 	if (!weft_qp_can_send(visit->qp))
 		return false;
-	if (reached < psn) {
+	if (reached < psn && !maybe_early) {
 		weft_host_count(visit->qp, WEFT_COUNT_RX_OUT_OF_SEQUENCE);
 		go_back(requester);
-		return false;
 	}
-	return true;
+	return reached == psn;
 }
 
 static void receive_rnr(struct weft_visit *visit, u8 timer)
@@ -174,11 +174,12 @@ void weft_requester_receive(struct weft_visit *visit, const struct weft_packet *
 	}
 
 	if (!(packet->traits & WEFT_IS_ACK)) {
-		if (acknowledge_before(visit, psn))
+		if (acknowledge_before(visit, psn, false))
 			receive_data(visit, packet, psn);
 	} else if ((packet->syndrome & WEFT_AETH_CLASS_MASK) == WEFT_AETH_ACK) {
-		acknowledge_before(visit, psn + 1);
-	} else if (acknowledge_before(visit, psn)) {
+		/* The ACK of one repeated packet covers READs yet to be repeated. */
+		acknowledge_before(visit, psn + 1, psn < requester->rewind_end);
+	} else if (acknowledge_before(visit, psn, false)) {
 		receive_nak(visit, packet->syndrome);
 	}
 }

@@ -12,8 +12,8 @@
 
 struct host_region {
 	struct weft_region region;
+	struct host_node *node;
 	bool valid;
-	u32 holds;
 	void *pages[];
 };
 
@@ -29,6 +29,7 @@ struct weft_region *host_node_register(struct host_node *node, void *bytes, u64 
 
 	for (i = 0; i < pages; i++)
 		entry->pages[i] = (void *)((uintptr_t)bytes - offset + (i << PAGE_BITS));
+	entry->node = node;
 	entry->valid = true;
 	entry->region = (struct weft_region) {
 		.pd = node,
@@ -61,19 +62,10 @@ bool host_node_invalidate(struct host_node *node, u32 key)
 {
 	struct host_region *entry = find(node, key);
 
-	assert(!host_node_regions_held(node));
+	assert(!node->held);
 	if (entry)
 		entry->valid = false;
 	return entry;
-}
-
-u32 host_node_regions_held(const struct host_node *node)
-{
-	u32 held = 0, i;
-
-	for (i = 0; i < node->region_count; i++)
-		held += node->regions[i]->holds;
-	return held;
 }
 
 void host_node_destroy(struct host_node *node)
@@ -89,19 +81,19 @@ struct weft_region *weft_host_get_region(struct weft_qp *qp, u32 key)
 	struct host_node *node = host_qp_of(qp)->node;
 	struct host_region *entry = find(node, key);
 
-	assert(!host_node_regions_held(node));
+	assert(!node->held);
 	if (!entry)
 		return NULL;
-	entry->holds++;
-	return &entry->region;
+	node->held = &entry->region;
+	return node->held;
 }
 
 void weft_host_put_region(struct weft_region *region)
 {
-	struct host_region *entry = (struct host_region *)region;
+	struct host_node *node = ((struct host_region *)region)->node;
 
-	assert(entry->holds == 1);
-	entry->holds--;
+	assert(node->held == region);
+	node->held = NULL;
 }
 
 /* Windows and fast registration are the module's work, and are refused here. */

@@ -16,13 +16,13 @@ struct host_region;
 struct host_node {
 	struct host_region **regions;
 	u32 region_count;
+	struct weft_region *held;	/* by the one visit in progress */
 	u64 counters[WEFT_COUNTERS];
 };
 
 struct weft_region *host_node_register(struct host_node *node, void *bytes, u64 length, u64 iova);
 bool host_node_has_key(const struct host_node *node, u32 key);
 bool host_node_invalidate(struct host_node *node, u32 key);
-u32 host_node_regions_held(const struct host_node *node);
 void host_node_destroy(struct host_node *node);
 
 #endif /* HOST_NODE_H */

@@ -104,7 +104,7 @@ void host_qp_receive(struct weft_visit *visit, const struct weft_packet *packet,
 void host_qp_end_visit(struct weft_visit *visit)
 {
 	weft_visit_end(visit);
-	assert(!host_node_regions_held(host_qp_of(visit->qp)->node));
+	assert(!host_qp_of(visit->qp)->node->held);
 	host_tx_flush(visit->tx);
 }
 

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+#include <linux/unaligned.h>
+
+#include "pair.h"
+#include "vectors.h"
+
+#define SIZE		28
+#define SHORT_SIZE	20
+
+static struct weft_envelope envelope;
+static u8 bytes[WEFT_BATCH_MAX_BYTES];
+
+static u32 add(struct weft_batch *batch, u32 size)
+{
+	u8 *segment = memcpy(bytes + batch->bytes, vector_packet, sizeof(vector_packet));
+
+	weft_envelope_init(&envelope, vector_ipv4, vector_udp);
+	assert_true(weft_batch_fits(batch, size));
+	weft_batch_add(batch, &envelope, segment, size);
+	return get_unaligned_le32(segment + size - WEFT_ICRC_SIZE);
+}
+
+static u32 packets_that_fit(u32 size)
+{
+	struct weft_batch batch = {};
+
+	while (weft_batch_fits(&batch, size))
+		add(&batch, size);
+	return batch.packets;
+}
+
+TEST(batch_fits__closes_before_a_longer_packet_and_after_a_shorter)
+{
+	struct weft_batch batch = {};
+
+	add(&batch, SIZE);
+	assert_false(weft_batch_fits(&batch, SIZE + 4));
+	add(&batch, SHORT_SIZE);
+	assert_false(weft_batch_fits(&batch, SHORT_SIZE));
+	assert_false(weft_batch_fits(&batch, SIZE));
+}
+
+TEST(batch_fits__limits)
+{
+	assert_int_equal(packets_that_fit(12 + 256 + 4), 64);
+	assert_int_equal(packets_that_fit(12 + 1024 + 4), 62);
+	assert_int_equal(packets_that_fit(12 + 4096 + 4), 15);
+}
+
+TEST(batch_add__each_icrc_has_its_own_id_and_length)
+{
+	struct weft_batch batch = { .first_id = 0xffff };
+
+	assert_int_equal(add(&batch, SIZE), ICRC_ID_FFFF);
+	assert_int_equal(add(&batch, SIZE), ICRC_ID_0);
+	assert_int_equal(add(&batch, SHORT_SIZE), ICRC_ID_1_SHORT);
+	assert_int_equal(batch.segment_size, SIZE);
+	assert_int_equal(batch.bytes, 2 * SIZE + SHORT_SIZE);
+}
+
+TEST(batch_restart__ids_go_on)
+{
+	struct weft_batch batch = { .first_id = 0xfffe };
+
+	add(&batch, SHORT_SIZE);
+	add(&batch, SHORT_SIZE);
+	weft_batch_restart(&batch);
+	assert_int_equal(add(&batch, SIZE), ICRC_ID_0);
+	assert_int_equal(batch.segment_size, SIZE);
+}
+
+TEST(segments_next_size__short_last_packet)
+{
+	struct weft_segments segments = { .offset = 100, .end = 230, .segment_size = 100 };
+
+	assert_int_equal(weft_segments_next_size(&segments), 100);
+	segments.offset = 200;
+	assert_int_equal(weft_segments_next_size(&segments), 30);
+	segments.offset = 230;
+	assert_int_equal(weft_segments_next_size(&segments), 0);
+}
+
+static struct weft_segments received(const u8 *ip)
+{
+	weft_envelope_init(&envelope, ip, vector_udp);
+	return (struct weft_segments) { .end = 4 * SIZE, .segment_size = SIZE, .first_id = 0xffff };
+}
+
+/* Checks a packet that ends in @icrc, and moves on. */
+static bool verify(struct weft_segments *segments, u32 size, u32 icrc)
+{
+	bool right;
+
+	memcpy(bytes, vector_packet, sizeof(vector_packet));
+	put_unaligned_le32(icrc, bytes + size - WEFT_ICRC_SIZE);
+	right = weft_segments_verify(segments, &envelope, bytes, size);
+	segments->offset += size;
+	return right;
+}
+
+TEST(segments_verify__counting_ids)
+{
+	struct weft_segments segments = received(vector_ipv4);
+
+	assert_true(verify(&segments, SIZE, ICRC_ID_FFFF));
+	assert_true(verify(&segments, SIZE, ICRC_ID_0));
+	assert_int_equal(weft_segments_next_id(&segments), 1);
+	assert_true(verify(&segments, SHORT_SIZE, ICRC_ID_1_SHORT));
+}
+
+TEST(segments_verify__constant_ids)
+{
+	struct weft_segments segments = received(vector_ipv4);
+
+	assert_true(verify(&segments, SIZE, ICRC_ID_FFFF));
+	assert_true(verify(&segments, SIZE, ICRC_ID_FFFF));
+	assert_int_equal(weft_segments_next_id(&segments), 0xffff);
+	assert_true(verify(&segments, SIZE, ICRC_ID_FFFF));
+}
+
+TEST(segments_verify__a_bad_packet_costs_only_itself)
+{
+	struct weft_segments segments = received(vector_ipv4);
+
+	assert_false(verify(&segments, SIZE, ICRC_ID_0));
+	assert_false(verify(&segments, SIZE, ICRC_ID_1234));
+	assert_int_equal(weft_segments_next_id(&segments), 1);
+	assert_true(verify(&segments, SHORT_SIZE, ICRC_ID_1_SHORT));
+}
+
+TEST(segments_verify__ipv6)
+{
+	struct weft_segments segments = received(vector_ipv6);
+
+	assert_true(verify(&segments, SIZE, ICRC_IPV6));
+	assert_true(verify(&segments, SIZE, ICRC_IPV6));
+	assert_false(verify(&segments, SIZE, ICRC_IPV6 ^ 1));
+}
+
+TEST(segments_verify__too_short_for_a_header)
+{
+	struct weft_segments segments = received(vector_ipv4);
+	u32 size;
+
+	for (size = 0; size < WEFT_MIN_SEGMENT; size++)
+		assert_false(weft_segments_verify(&segments, &envelope, NULL, size));
+}

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+#include "pair.h"
+
+#define TIMEOUT_NS(code)	(4096ULL << (code))
+
+static struct weft_recovery recovery;
+
+static void begin(u8 timeout, u8 retries, u32 mtu)
+{
+	recovery = (struct weft_recovery) {
+		.timeout = timeout,
+		.retry_limit = retries,
+		.rnr_retry_limit = retries,
+	};
+	weft_recovery_start(&recovery, mtu);
+}
+
+/* One round trip that uses the whole window. */
+static u32 fill_window(void)
+{
+	u32 window = recovery.window;
+
+	assert_true(weft_recovery_admits(&recovery, window - 1, 1));
+	assert_false(weft_recovery_admits(&recovery, window, 1));
+	weft_recovery_acked(&recovery, 0, window, false, now);
+	return recovery.window;
+}
+
+static enum weft_alarm next_alarm(void)
+{
+	now = weft_recovery_deadline(&recovery);
+	assert_int_equal(weft_recovery_alarm(&recovery, now - 1), WEFT_ALARM_NONE);
+	return weft_recovery_alarm(&recovery, now);
+}
+
+static void sample(u64 rtt_ns)
+{
+	weft_recovery_time(&recovery, 0, now);
+	now += rtt_ns;
+	weft_recovery_acked(&recovery, 1, 1, true, now);
+}
+
+TEST(recovery_admits__anything_when_idle)
+{
+	begin(14, 7, 1024);
+	assert_true(weft_recovery_admits(&recovery, 0, 1000));
+	assert_false(weft_recovery_admits(&recovery, 1, 64));
+}
+
+TEST(recovery_wants_ack__twice_a_window_and_when_full)
+{
+	begin(14, 7, 1024);
+	assert_false(weft_recovery_wants_ack(&recovery, 63, 31));
+	assert_true(weft_recovery_wants_ack(&recovery, 63, 32));
+	assert_true(weft_recovery_wants_ack(&recovery, 64, 1));
+	recovery.window = 1024;
+	assert_true(weft_recovery_wants_ack(&recovery, 64, 64));
+}
+
+TEST(recovery_acked__slow_start_doubles_up_to_a_megabyte)
+{
+	begin(14, 7, 4096);
+	assert_int_equal(fill_window(), 128);
+	assert_int_equal(fill_window(), 256);
+	assert_int_equal(fill_window(), 256);
+}
+
+TEST(recovery_acked__an_unfilled_window_does_not_grow)
+{
+	begin(14, 7, 1024);
+	fill_window();
+	assert_true(weft_recovery_admits(&recovery, 100, 1));
+	weft_recovery_acked(&recovery, 0, 101, false, now);
+	assert_int_equal(recovery.window, 128);
+}
+
+TEST(recovery_acked__one_more_for_each_window_after_a_loss)
+{
+	begin(14, 7, 1024);
+	weft_recovery_lost(&recovery, 0, 64);
+	assert_int_equal(fill_window(), 33);
+	assert_int_equal(fill_window(), 34);
+}
+
+TEST(recovery_acked__probe_delay_follows_the_round_trip)
+{
+	begin(20, 7, 1024);
+	sample(8 * MS);
+	assert_int_equal(weft_recovery_deadline(&recovery) - now, (2 * 8 + 4 * 4) * MS);
+	sample(16 * MS);
+	assert_int_equal(weft_recovery_deadline(&recovery) - now, (2 * 9 + 4 * 5) * MS);
+}
+
+TEST(recovery_acked__probe_delay_has_a_floor)
+{
+	begin(20, 7, 1024);
+	sample(0);
+	assert_int_equal(weft_recovery_deadline(&recovery) - now, MS);
+}
+
+TEST(recovery_acked__stops_the_timers_when_idle)
+{
+	begin(14, 7, 1024);
+	weft_recovery_sent(&recovery, now);
+	weft_recovery_acked(&recovery, 1, 1, false, now);
+	assert_int_equal(weft_recovery_deadline(&recovery), 0);
+}
+
+TEST(recovery_lost__halves_once_for_each_episode)
+{
+	begin(14, 7, 1024);
+	weft_recovery_lost(&recovery, 10, 74);
+	weft_recovery_lost(&recovery, 73, 100);
+	assert_int_equal(recovery.window, 32);
+	weft_recovery_lost(&recovery, 74, 100);
+	assert_int_equal(recovery.window, 16);
+}
+
+TEST(recovery_lost__window_has_a_floor)
+{
+	u32 psn;
+
+	begin(14, 7, 1024);
+	for (psn = 0; psn < 10; psn++)
+		weft_recovery_lost(&recovery, psn, psn + 1);
+	assert_int_equal(recovery.window, WEFT_MIN_WINDOW);
+}
+
+TEST(recovery_lost__a_packet_sent_twice_is_not_timed)
+{
+	begin(14, 7, 1024);
+	weft_recovery_time(&recovery, 0, now);
+	weft_recovery_lost(&recovery, 0, 1);
+	weft_recovery_acked(&recovery, 1, 1, false, now + MS);
+	assert_int_equal(recovery.srtt_ns, 0);
+}
+
+TEST(recovery_not_ready__progress_restores_the_retries)
+{
+	begin(14, 1, 1024);
+	assert_true(weft_recovery_not_ready(&recovery, MS, now));
+	weft_recovery_acked(&recovery, 1, 1, true, now);
+	assert_true(weft_recovery_not_ready(&recovery, MS, now));
+	assert_false(weft_recovery_not_ready(&recovery, MS, now));
+}
+
+TEST(recovery_not_ready__seven_is_for_ever)
+{
+	u32 i;
+
+	begin(14, 7, 1024);
+	for (i = 0; i < 1000; i++) {
+		assert_true(weft_recovery_not_ready(&recovery, 600 * MS, now));
+		assert_int_equal(next_alarm(), WEFT_ALARM_RESUME);
+	}
+}
+
+TEST(recovery_alarm__probes_back_off_and_no_timeout_is_none)
+{
+	u64 before;
+	u32 i;
+
+	begin(0, 0, 1024);
+	sample(1);
+	for (i = 0; i < 300; i++) {
+		before = now;
+		assert_int_equal(next_alarm(), WEFT_ALARM_PROBE);
+		assert_int_equal(now - before, i < 10 ? MS << i : 1000 * MS);
+	}
+}
+
+static u64 time_to_exhaustion(u8 timeout, u8 retries)
+{
+	u64 started = now;
+
+	begin(timeout, retries, 1024);
+	weft_recovery_sent(&recovery, now);
+	while (next_alarm() != WEFT_ALARM_EXHAUSTED)
+		assert_true(now - started < 10 * TIMEOUT_NS(20));
+	return now - started;
+}
+
+TEST(recovery_alarm__exhausted_in_the_time_asked_for)
+{
+	assert_int_equal(time_to_exhaustion(14, 0), TIMEOUT_NS(14));
+	assert_int_equal(time_to_exhaustion(20, 7), 8 * TIMEOUT_NS(20));
+	assert_int_equal(time_to_exhaustion(1, 2), 3 * TIMEOUT_NS(WEFT_MIN_TIMEOUT));
+}
+
+TEST(recovery_alarm__a_long_pause_takes_one_retry)
+{
+	begin(14, 1, 1024);
+	weft_recovery_sent(&recovery, now);
+	now += 100 * TIMEOUT_NS(14);
+	assert_int_equal(weft_recovery_alarm(&recovery, now), WEFT_ALARM_TIMEOUT);
+	assert_int_equal(weft_recovery_alarm(&recovery, now), WEFT_ALARM_NONE);
+	assert_int_equal(recovery.window, WEFT_MIN_WINDOW);
+}
+
+TEST(recovery_alarm__progress_restores_the_retries)
+{
+	u32 i;
+
+	begin(12, 1, 1024);
+	weft_recovery_sent(&recovery, now);
+	for (i = 0; i < 3; i++) {
+		assert_int_equal(next_alarm(), WEFT_ALARM_TIMEOUT);
+		weft_recovery_acked(&recovery, i, 1, true, now);
+	}
+}

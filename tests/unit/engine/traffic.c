@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Visits, and the packets between the two ends. */
+
+#include "pair.h"
+
+struct weft_visit *begin_visit(struct end *end)
+{
+	end->visit = (struct weft_visit) {
+		.qp = end->qp,
+		.tx = &end->tx,
+		.now_ns = now,
+		.budget = end->budget,
+	};
+	return &end->visit;
+}
+
+static void finish_visit(struct end *end, bool requester)
+{
+	if (requester)
+		weft_requester_run(&end->visit);
+	else
+		weft_responder_run(&end->visit);
+	host_qp_end_visit(&end->visit);
+}
+
+void run_requester(struct end *end)
+{
+	begin_visit(end);
+	finish_visit(end, true);
+}
+
+void run_responder(struct end *end)
+{
+	begin_visit(end);
+	finish_visit(end, false);
+}
+
+/* Moves the clock to the time that a's requester asked for, and visits it. */
+void await_timer(void)
+{
+	assert_true(a.visit.deadline_ns > now);
+	now = a.visit.deadline_ns;
+	run_requester(&a);
+}
+
+u32 queued(const struct end *end)
+{
+	return end->sent_tail - end->sent_head;
+}
+
+struct weft_packet *peek(struct end *end, u32 index)
+{
+	assert_true(index < queued(end));
+	return &end->sent[(end->sent_head + index) % QUEUE_SIZE].packet;
+}
+
+struct weft_packet *take(struct end *end)
+{
+	struct weft_packet *packet = peek(end, 0);
+
+	end->sent_head++;
+	return packet;
+}
+
+void drop(struct end *end, u32 count)
+{
+	assert_true(count <= queued(end));
+	end->sent_head += count;
+}
+
+/* As one batch: in one visit, unless a READ must be answered on the way. */
+void deliver(struct end *from, u32 count)
+{
+	struct end *to = from == &a ? &b : &a;
+
+	while (count) {
+		begin_visit(to);
+		do
+			host_qp_receive(&to->visit, take(from), &origin);
+		while (--count && !weft_responder_backlog(to->qp));
+		finish_visit(to, to == &a);
+	}
+}
+
+void deliver_all(struct end *from)
+{
+	deliver(from, queued(from));
+}
+
+/* Runs a's requester and a perfect network until both are quiet. */
+void settle(void)
+{
+	run_requester(&a);
+	while (queued(&a) || queued(&b)) {
+		deliver_all(&a);
+		deliver_all(&b);
+	}
+}
+
+struct weft_packet packet_of(u8 opcode, u32 psn, u32 length)
+{
+	u16 traits = weft_wire_traits(opcode);
+
+	return (struct weft_packet) {
+		.opcode = opcode,
+		.traits = traits,
+		.syndrome = WEFT_ACK_NO_CREDITS,
+		.pkey = WEFT_DEFAULT_PKEY,
+		.psn = psn,
+		.qkey = QKEY,
+		.rkey = b.region->key,
+		.dma_length = length,
+		.address = IOVA,
+		.payload_length = traits & WEFT_HAS_PAYLOAD ? length : 0,
+		.payload = a.memory,
+	};
+}
+
+void inject(struct end *to, struct weft_packet packet)
+{
+	host_qp_receive(begin_visit(to), &packet, &origin);
+	finish_visit(to, packet.traits & WEFT_IS_RESPONSE);
+}
+
+void inject_ack(u32 psn, u8 syndrome)
+{
+	struct weft_packet packet = packet_of(WEFT_OP_ACK, psn, 0);
+
+	packet.syndrome = syndrome;
+	inject(&a, packet);
+}
+
+struct weft_packet *expect_packet(struct end *end, u8 opcode, u32 psn)
+{
+	struct weft_packet *packet = take(end);
+
+	assert_int_equal(packet->opcode, opcode);
+	assert_int_equal(packet->psn, psn);
+	assert_int_equal(packet->dest_qpn, end->attr.dest_qp_num);
+	return packet;
+}
+
+/* That this is all that b has sent. */
+void expect_ack(u32 psn, u8 syndrome)
+{
+	assert_int_equal(expect_packet(&b, WEFT_OP_ACK, psn)->syndrome, syndrome);
+	assert_int_equal(queued(&b), 0);
+}
+
+/* That b NAKs this packet and fails, having written nothing for it. */
+void expect_rejected(struct weft_packet packet, u8 syndrome, enum ib_event_type event)
+{
+	u32 written = b.qp->responder.received;
+
+	inject(&b, packet);
+	expect_ack(packet.psn, syndrome);
+	expect_event(&b, event);
+	expect_state(&b, IB_QPS_ERR);
+	expect_count(&b, TX_ERROR_NAKS, 1);
+	assert_true(b.visit.wake_other);
+	assert_true(is_untouched(&b, written, MEMORY_SIZE - written));
+}

@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The bytes here follow the header layouts of IBA volume 1, sections 9.2 and 9.3. */
+
+#include <stdlib.h>
+
+#include <linux/unaligned.h>
+
+#include "pair.h"
+
+#define BTH(opcode, flags)	opcode, 0x40 | (flags), 0xff, 0xff, 0, 0xa1, 0xa2, 0xa3, \
+				0, 0xb1, 0xb2, 0xb3
+#define ADDRESS_AND_KEY		1, 2, 3, 4, 5, 6, 7, 8, 0xc1, 0xc2, 0xc3, 0xc4
+#define RETH			ADDRESS_AND_KEY, 0xd1, 0xd2, 0xd3, 0xd4
+#define AETH			0x62, 0xe1, 0xe2, 0xe3
+#define DETH			0x91, 0x92, 0x93, 0x94, 0, 0x81, 0x82, 0x83
+#define IMMEDIATE		0xf1, 0xf2, 0xf3, 0xf4
+#define WORD(n)			n, n + 1, n + 2, n + 3, n + 4, n + 5, n + 6, n + 7
+
+#define expect_format(payload, ...) do {					\
+	static const u8 bytes[] = { __VA_ARGS__ };				\
+										\
+	check_format(bytes, sizeof(bytes), payload);				\
+} while (0)
+
+/* Every field is set, so that one written for the wrong opcode shows. */
+static struct weft_packet full_packet(u8 opcode, const char *payload)
+{
+	return (struct weft_packet) {
+		.opcode = opcode,
+		.syndrome = 0x62,
+		.pkey = 0xffff,
+		.dest_qpn = 0xa1a2a3,
+		.psn = 0xb1b2b3,
+		.msn = 0xe1e2e3,
+		.qkey = 0x91929394,
+		.source_qpn = 0x818283,
+		.rkey = 0xc1c2c3c4,
+		.dma_length = 0xd1d2d3d4,
+		.immediate = cpu_to_be32(0xf1f2f3f4),
+		.address = 0x0102030405060708,
+		.swap_add = 0x1011121314151617,
+		.compare = 0x2021222324252627,
+		.original = 0x3031323334353637,
+		.payload_length = strlen(payload),
+		.payload = (const u8 *)payload,
+	};
+}
+
+static void check_build(const struct weft_packet *packet, const u8 *bytes, u32 size)
+{
+	u8 *built = memset(test_malloc(size), 0xaa, size);
+
+	assert_int_equal(weft_wire_size(packet), size);
+	memcpy(weft_wire_build(packet, built), packet->payload, packet->payload_length);
+	assert_memory_equal(built, bytes, size);
+	test_free(built);
+}
+
+/* Once building is known to be right, it can judge what parsing found. */
+static void check_format(const u8 *bytes, u32 size, const char *payload)
+{
+	struct weft_packet packet = full_packet(bytes[0], payload), parsed = {};
+
+	check_build(&packet, bytes, size);
+	assert_true(weft_wire_parse(&parsed, bytes, size));
+	assert_int_equal(parsed.payload_length, strlen(payload));
+	check_build(&parsed, bytes, size);
+}
+
+TEST(wire_build__send)
+{
+	expect_format("abcd", BTH(0x00, 0), 'a', 'b', 'c', 'd');
+	expect_format("abcd", BTH(0x01, 0), 'a', 'b', 'c', 'd');
+	expect_format("abc", BTH(0x02, 0x10), 'a', 'b', 'c', 0);
+	expect_format("ab", BTH(0x03, 0x20), IMMEDIATE, 'a', 'b', 0, 0);
+	expect_format("a", BTH(0x04, 0x30), 'a', 0, 0, 0);
+	expect_format("", BTH(0x05, 0), IMMEDIATE);
+	expect_format("a", BTH(0x16, 0x30), 0xc1, 0xc2, 0xc3, 0xc4, 'a', 0, 0, 0);
+	expect_format("", BTH(0x17, 0), 0xc1, 0xc2, 0xc3, 0xc4);
+}
+
+TEST(wire_build__write)
+{
+	expect_format("abcd", BTH(0x06, 0), RETH, 'a', 'b', 'c', 'd');
+	expect_format("abcd", BTH(0x07, 0), 'a', 'b', 'c', 'd');
+	expect_format("abcd", BTH(0x08, 0), 'a', 'b', 'c', 'd');
+	expect_format("abcd", BTH(0x09, 0), IMMEDIATE, 'a', 'b', 'c', 'd');
+	expect_format("", BTH(0x0a, 0), RETH);
+	expect_format("a", BTH(0x0b, 0x30), RETH, IMMEDIATE, 'a', 0, 0, 0);
+	expect_format("a", BTH(0x2b, 0x30), RETH, IMMEDIATE, 'a', 0, 0, 0);
+}
+
+TEST(wire_build__read)
+{
+	expect_format("", BTH(0x0c, 0), RETH);
+	expect_format("abcd", BTH(0x0d, 0), AETH, 'a', 'b', 'c', 'd');
+	expect_format("abcd", BTH(0x0e, 0), 'a', 'b', 'c', 'd');
+	expect_format("abc", BTH(0x0f, 0x10), AETH, 'a', 'b', 'c', 0);
+	expect_format("", BTH(0x10, 0), AETH);
+}
+
+TEST(wire_build__acks_and_atomics)
+{
+	expect_format("", BTH(0x11, 0), AETH);
+	expect_format("", BTH(0x12, 0), AETH, WORD(0x30));
+	expect_format("", BTH(0x13, 0), ADDRESS_AND_KEY, WORD(0x10), WORD(0x20));
+	expect_format("", BTH(0x14, 0), ADDRESS_AND_KEY, WORD(0x10), WORD(0x20));
+}
+
+TEST(wire_build__datagram)
+{
+	expect_format("abcd", BTH(0x64, 0), DETH, 'a', 'b', 'c', 'd');
+	expect_format("a", BTH(0x65, 0x30), DETH, IMMEDIATE, 'a', 0, 0, 0);
+}
+
+TEST(wire_build__flags_and_24_bit_fields)
+{
+	static const u8 bytes[] = { 0x11, 0xc0, 0x12, 0x34, 0, 0, 0, 7, 0x80, 0, 0, 8, 0, 0, 0, 9 };
+	struct weft_packet packet = {
+		.opcode = WEFT_OP_ACK,
+		.solicited = true,
+		.ack_request = true,
+		.pkey = 0x1234,
+		.dest_qpn = 0xff000007,
+		.psn = 0x7f000008,
+		.msn = 0xff000009,
+		.payload = bytes,
+	};
+
+	check_build(&packet, bytes, sizeof(bytes));
+}
+
+TEST(wire_parse__ignores_congestion_and_reserved_bits)
+{
+	static const u8 bytes[] = { 0x04, 0x80, 0x12, 0x34, 0xff, 0, 0, 7, 0xff, 0, 0, 8 };
+	struct weft_packet packet;
+
+	assert_true(weft_wire_parse(&packet, bytes, sizeof(bytes)));
+	assert_true(packet.solicited && packet.ack_request);
+	assert_int_equal(packet.pkey, 0x1234);
+	assert_int_equal(packet.dest_qpn, 7);
+	assert_int_equal(packet.psn, 8);
+}
+
+/* From a buffer of just that size, so that reading past it is caught. */
+static bool parses(u8 opcode, u8 flags, u32 length)
+{
+	u8 *bytes = calloc(1, max(length, 2U));
+	struct weft_packet packet;
+	bool parsed;
+
+	bytes[0] = opcode;
+	bytes[1] = flags;
+	parsed = weft_wire_parse(&packet, bytes, length);
+	free(bytes);
+	return parsed;
+}
+
+TEST(wire_parse__every_truncation_of_every_opcode)
+{
+	struct weft_packet packet = {};
+	u32 opcode, length;
+
+	for (opcode = 0; opcode < 256; opcode++) {
+		packet.opcode = opcode;
+		for (length = 0; length < weft_wire_size(&packet); length++)
+			assert_false(parses(opcode, 0, length));
+	}
+}
+
+TEST(wire_parse__only_opcodes_of_its_services)
+{
+	struct weft_packet packet = {};
+	u32 opcode;
+
+	for (opcode = 0; opcode < 256; opcode++) {
+		packet.opcode = opcode;
+		assert_int_equal(parses(opcode, 0, weft_wire_size(&packet)),
+				 opcode <= 0x2b || opcode == 0x64 || opcode == 0x65);
+	}
+}
+
+TEST(wire_parse__bad_lengths_and_version)
+{
+	assert_true(parses(WEFT_OP_SEND_ONLY, 0, 12 + 4096));
+	assert_false(parses(WEFT_OP_SEND_ONLY, 0, 12 + 4100));
+	assert_false(parses(WEFT_OP_SEND_ONLY, 0, 13));
+	assert_false(parses(WEFT_OP_SEND_ONLY, 0x10, 12));
+	assert_false(parses(WEFT_OP_SEND_ONLY, 0x01, 12));
+	assert_false(parses(WEFT_OP_ACK, 0, 20));
+	assert_false(parses(WEFT_OP_READ, 0, 32));
+}
+
+TEST(wire_opcode__inverts_traits)
+{
+	u32 opcode;
+
+	for (opcode = 0; opcode < 256; opcode++)
+		if (weft_wire_traits(opcode) & WEFT_HAS_PAYLOAD)
+			assert_int_equal(weft_wire_opcode(opcode & WEFT_SERVICE_MASK,
+							  weft_wire_traits(opcode)), opcode);
+}
+
+TEST(wire_is_response__every_opcode)
+{
+	u32 opcode;
+
+	for (opcode = 0; opcode < 256; opcode++)
+		assert_int_equal(weft_wire_is_response(&(u8){ opcode }),
+				 opcode >= 0x0d && opcode <= 0x12);
+}
+
+TEST(wire_rnr_delay_ns__every_code)
+{
+	static const u32 microseconds[32] = {
+		655360, 10, 20, 30, 40, 60, 80, 120, 160, 240, 320, 480, 640, 960, 1280, 1920,
+		2560, 3840, 5120, 7680, 10240, 15360, 20480, 30720, 40960, 61440, 81920, 122880,
+		163840, 245760, 327680, 491520,
+	};
+	u32 code;
+
+	for (code = 0; code < 32; code++)
+		assert_int_equal(weft_wire_rnr_delay_ns(code), microseconds[code] * 1000ULL);
+}
+
+TEST(psn_distance__across_the_wrap)
+{
+	assert_int_equal(weft_psn_distance(0, 0xffffff), 1);
+	assert_int_equal(weft_psn_distance(0xffffff, 0), -1);
+	assert_int_equal(weft_psn_distance(0x7fffff, 0), 0x7fffff);
+	assert_int_equal(weft_psn_distance(0x800000, 0), -0x800000);
+}
+
+TEST(wire_packets__boundaries)
+{
+	assert_int_equal(weft_wire_packets(0, 256), 1);
+	assert_int_equal(weft_wire_packets(256, 256), 1);
+	assert_int_equal(weft_wire_packets(257, 256), 2);
+	assert_int_equal(weft_wire_packets(0xffffffff, 256), 1 << 24);
+}
