@@ -58,22 +58,6 @@ second_local_device() {
 	crossing 10 10 verbs_test "$BASICS"
 }
 
-# Makes hosts a and b with a bridge between them, whose ports are to_a and to_b.
-bridged_hosts() {
-	local host
-
-	ip netns add switch
-	ip -n switch link add bridge0 up type bridge
-	for host in a b; do
-		add_namespace $host weft
-		ip -n switch link add to_$host up master bridge0 type veth peer eth0 netns $host
-		configure_interface $host
-		add_device $host weft
-	done
-	wait_for host_is_ready a
-	wait_for host_is_ready b
-}
-
 # The RDMA core gives up on an address after one lost neighbour request.
 pin_neighbour() {
 	ip -n "$1" neighbour replace "$(address_of "$2")" dev eth0 nud permanent \
@@ -84,7 +68,7 @@ pin_neighbour() {
 impaired() {
 	local host
 
-	bridged_hosts
+	bridged_hosts a b
 	pin_neighbour a b
 	pin_neighbour b a
 	for host in a b; do
@@ -94,7 +78,15 @@ impaired() {
 	crossing 1000 1000 verbs_test "$RELIABLE"
 	for host in a b; do
 		expect_match 'dropped [1-9]' "$(tc -n switch -s qdisc show dev to_$host)"
+		expect_counter weft_$host tx_retransmitted_packets -ge 1
 	done
+}
+
+mtu_mismatch_is_counted() {
+	two_hosts
+	verbs_test 'MtuMismatch.Write*:MtuMismatch.Read*'
+	expect_counter weft_a rx_bad_length -ge 2
+	expect_counter weft_b rx_bad_length -ge 2
 }
 
 against_rxe() {
@@ -105,8 +97,9 @@ against_rxe() {
 TIMEOUT=240 testcase all across '-Huge.*'
 TIMEOUT=180 testcase huge between_hosts verbs_test 'Huge.*'
 FAMILY=6 testcase ipv6 across "$BASICS:RandomMix.*Classic:Datagram.*:Multicast.*"
-MTU=9000 testcase jumbo across "$BASICS:Data.EveryPathMtu/*Classic:RandomMix.*Extended"
+ONCE=1 MTU=9000 testcase jumbo across "$BASICS:Data.EveryPathMtu/*Classic:RandomMix.*Extended"
 testcase own-address within_host verbs_test "$BASICS:RandomMix.*Classic:Protection.Remote*:NotReady.*"
+ONCE=1 testcase mtu-mismatch mtu_mismatch_is_counted
 testcase loopback on_loopback
 testcase second-local-device second_local_device
 

@@ -42,7 +42,7 @@ void expect_exactly(const Cq& cq, uint64_t first, uint64_t end) {
 
 struct Completions : With<TwoHosts, Api> {
     const std::shared_ptr<Cq> cq = std::make_shared<Cq>(b, 15, GetParam());
-    Feed feed{a, b, cq};
+    Feed feed{a, b, cq, 128};
 };
 
 TEST_P(Completions, KeepTheirOrderAcrossWraps) {
@@ -173,7 +173,7 @@ TEST_F(ExtendedCq, FourThreadsSeeEachCompletionOnce) {
     const auto cq = std::make_shared<Cq>(b, total, Api::extended);
     std::vector<std::atomic<int>> seen(total);
     std::atomic<size_t> drained = 0;
-    Feed feed(a, b, cq, 128);
+    Feed feed(a, b, cq, total);
 
     const auto drain_some = [&] {
         ibv_cq_ex* extended = cq->extended();

@@ -117,7 +117,8 @@ TEST_P(Unreliable, SendErrorStopsOnlyTheSendQueueUntilItIsRestarted) {
     near.sent->expect(1, IBV_WC_LOC_PROT_ERR);
     near.sent->expect(2, IBV_WC_WR_FLUSH_ERR);
     ASSERT_EQ(near.state(), IBV_QPS_SQE);
-    expect_failure(request(IBV_WR_SEND, 100), IBV_WC_WR_FLUSH_ERR);
+    near.post({request(IBV_WR_SEND, 100).with_id(3)});
+    near.sent->expect(3, IBV_WC_WR_FLUSH_ERR);
 
     far.post(inward.requests());
     inward.finish();
