@@ -9,7 +9,7 @@
 #define WEFT_MIN_WINDOW		4U
 #define WEFT_INITIAL_WINDOW	64U
 #define WEFT_MAX_WINDOW		1024U
-#define WEFT_MAX_WINDOW_BYTES	(1U << 20)
+#define WEFT_MAX_WINDOW_BYTES	(1024U * 1024)
 
 /* Shorter ACK timeouts count as this one, 17 ms: a host can pause that long. */
 #define WEFT_MIN_TIMEOUT	12

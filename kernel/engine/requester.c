@@ -136,7 +136,8 @@ static bool ends_burst(struct weft_visit *visit, const struct weft_send *send)
 		return true;
 
 	send = weft_send_at(&requester->sq, following);
-	return !send->packets || weft_send_wants_response(send) || send->wqe.flags & WEFT_SEND_FENCE;
+	return !send->packets || weft_send_wants_response(send) ||
+	       send->wqe.flags & WEFT_SEND_FENCE;
 }
 
 static enum step send_reliable(struct weft_visit *visit, struct weft_send *send)

@@ -9,7 +9,8 @@
 #define HOST_MAX_SGE		4
 #define HOST_MAX_INLINE		512
 #define HOST_SEND_STRIDE	(sizeof(struct weft_send_wqe) + HOST_MAX_INLINE)
-#define HOST_RECV_STRIDE	(sizeof(struct weft_recv_wqe) + HOST_MAX_SGE * sizeof(struct weft_sge))
+#define HOST_RECV_STRIDE	\
+	(sizeof(struct weft_recv_wqe) + HOST_MAX_SGE * sizeof(struct weft_sge))
 
 struct host_qp_shape {
 	u32 qpn;

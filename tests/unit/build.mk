@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
+ENGINE_TEST_MAIN := $(BUILD)/tests/unit/engine/main.o
 ENGINE_TEST_OBJECTS := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(wildcard tests/unit/engine/*.c))
 
+CXX_SOURCES += tests/unit/engine/main.cpp
 HOST_TESTS += $(BUILD)/tests/engine-test
 TEST_PACKAGES += libcmocka-dev
 
-$(BUILD)/tests/engine-test: $(ENGINE_TEST_OBJECTS) $(SANITIZED_ENGINE)
-	@mkdir -p $(@D)
-	$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $^ $(ENGINE_LIBS) -lcmocka
+$(ENGINE_TEST_MAIN): private override CXXFLAGS += $(SANITIZE)
+
+$(BUILD)/tests/engine-test: $(ENGINE_TEST_MAIN) $(ENGINE_TEST_OBJECTS) $(SANITIZED_ENGINE)
+	$(CXX) $(LDFLAGS) $(SANITIZE) -o $@ $^ $(ENGINE_LIBS) -lcmocka
 
 -include $(ENGINE_TEST_OBJECTS:.o=.d)

@@ -137,8 +137,10 @@ TEST(memory_write__pages_out_of_order)
 	b.region->page_shift = 4;
 	b.region->offset = 10;
 	assert_true(write_list(&sge, 1, IB_ACCESS_REMOTE_WRITE, 0, 30));
-	assert_true(holds_copy(&b, 76, 0, 4) && holds_copy(&b, 0, 4, 16) && holds_copy(&b, 32, 20, 10));
-	assert_true(is_untouched(&b, 16, 16) && is_untouched(&b, 42, 34) && is_untouched(&b, 80, 16));
+	assert_true(holds_copy(&b, 76, 0, 4) && holds_copy(&b, 0, 4, 16));
+	assert_true(holds_copy(&b, 32, 20, 10));
+	assert_true(is_untouched(&b, 16, 16) && is_untouched(&b, 42, 34));
+	assert_true(is_untouched(&b, 80, 16));
 }
 
 TEST(memory_read__kernel_pointers)

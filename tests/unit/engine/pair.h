@@ -8,6 +8,8 @@
 #ifndef UNIT_PAIR_H
 #define UNIT_PAIR_H
 
+#include <linux/kernel.h>
+
 #include "host/link.h"
 #include "host/qp.h"
 #include "host/ring.h"
@@ -51,8 +53,6 @@ extern struct end a, b;
 extern struct weft_origin origin;
 extern u64 now;
 
-int pair_setup(void **state);
-int pair_teardown(void **state);
 void start(enum weft_service service);
 void use_srq(struct end *end);
 

@@ -260,7 +260,8 @@ TEST(responder_receive__read_too_long)
 TEST(responder_receive__read_that_leaves_its_region_gets_no_data)
 {
 	start(WEFT_SERVICE_RC);
-	expect_rejected(packet_of(WEFT_OP_READ, PSN, MEMORY_SIZE + 1), 0x62, IB_EVENT_QP_ACCESS_ERR);
+	expect_rejected(packet_of(WEFT_OP_READ, PSN, MEMORY_SIZE + 1), 0x62,
+			IB_EVENT_QP_ACCESS_ERR);
 }
 
 TEST(responder_receive__read_in_mid_message)

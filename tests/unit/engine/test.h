@@ -10,9 +10,10 @@
 #include <string.h>
 
 #include <cmocka.h>
-#include <linux/kernel.h>
 
-void test_register(const char *name, CMUnitTestFunction function);
+int pair_setup(void **state);
+int pair_teardown(void **state);
+void test_register(const char *name, void (*function)(void **state));
 
 #define TEST(name)								\
 	static void test_##name(void **state);					\

@@ -7,20 +7,20 @@
 
 #include "pair.h"
 
-#define BTH(opcode, flags)	opcode, 0x40 | (flags), 0xff, 0xff, 0, 0xa1, 0xa2, 0xa3, \
-				0, 0xb1, 0xb2, 0xb3
-#define ADDRESS_AND_KEY		1, 2, 3, 4, 5, 6, 7, 8, 0xc1, 0xc2, 0xc3, 0xc4
-#define RETH			ADDRESS_AND_KEY, 0xd1, 0xd2, 0xd3, 0xd4
-#define AETH			0x62, 0xe1, 0xe2, 0xe3
-#define DETH			0x91, 0x92, 0x93, 0x94, 0, 0x81, 0x82, 0x83
-#define IMMEDIATE		0xf1, 0xf2, 0xf3, 0xf4
-#define WORD(n)			n, n + 1, n + 2, n + 3, n + 4, n + 5, n + 6, n + 7
+/* The BTH, after its opcode and its flags. */
+#define BTH		"\xff\xff\x00\xa1\xa2\xa3\x00\xb1\xb2\xb3"
+#define KEY		"\xc1\xc2\xc3\xc4"
+#define TARGET		"\x01\x02\x03\x04\x05\x06\x07\x08" KEY
+#define RETH		TARGET "\xd1\xd2\xd3\xd4"
+#define AETH		"\x62\xe1\xe2\xe3"
+#define DETH		"\x91\x92\x93\x94\x00\x81\x82\x83"
+#define IMMEDIATE	"\xf1\xf2\xf3\xf4"
+#define SWAP_ADD	"\x10\x11\x12\x13\x14\x15\x16\x17"
+#define COMPARE		"\x20\x21\x22\x23\x24\x25\x26\x27"
+#define ORIGINAL	"\x30\x31\x32\x33\x34\x35\x36\x37"
 
-#define expect_format(payload, ...) do {					\
-	static const u8 bytes[] = { __VA_ARGS__ };				\
-										\
-	check_format(bytes, sizeof(bytes), payload);				\
-} while (0)
+#define expect_format(payload, bytes) \
+	check_format((const u8 *)(bytes), sizeof(bytes) - 1, payload)
 
 /* Every field is set, so that one written for the wrong opcode shows. */
 static struct weft_packet full_packet(u8 opcode, const char *payload)
@@ -69,48 +69,48 @@ static void check_format(const u8 *bytes, u32 size, const char *payload)
 
 TEST(wire_build__send)
 {
-	expect_format("abcd", BTH(0x00, 0), 'a', 'b', 'c', 'd');
-	expect_format("abcd", BTH(0x01, 0), 'a', 'b', 'c', 'd');
-	expect_format("abc", BTH(0x02, 0x10), 'a', 'b', 'c', 0);
-	expect_format("ab", BTH(0x03, 0x20), IMMEDIATE, 'a', 'b', 0, 0);
-	expect_format("a", BTH(0x04, 0x30), 'a', 0, 0, 0);
-	expect_format("", BTH(0x05, 0), IMMEDIATE);
-	expect_format("a", BTH(0x16, 0x30), 0xc1, 0xc2, 0xc3, 0xc4, 'a', 0, 0, 0);
-	expect_format("", BTH(0x17, 0), 0xc1, 0xc2, 0xc3, 0xc4);
+	expect_format("abcd", "\x00\x40" BTH "abcd");
+	expect_format("abcd", "\x01\x40" BTH "abcd");
+	expect_format("abc", "\x02\x50" BTH "abc\0");
+	expect_format("ab", "\x03\x60" BTH IMMEDIATE "ab\0\0");
+	expect_format("a", "\x04\x70" BTH "a\0\0\0");
+	expect_format("", "\x05\x40" BTH IMMEDIATE);
+	expect_format("a", "\x16\x70" BTH KEY "a\0\0\0");
+	expect_format("", "\x17\x40" BTH KEY);
 }
 
 TEST(wire_build__write)
 {
-	expect_format("abcd", BTH(0x06, 0), RETH, 'a', 'b', 'c', 'd');
-	expect_format("abcd", BTH(0x07, 0), 'a', 'b', 'c', 'd');
-	expect_format("abcd", BTH(0x08, 0), 'a', 'b', 'c', 'd');
-	expect_format("abcd", BTH(0x09, 0), IMMEDIATE, 'a', 'b', 'c', 'd');
-	expect_format("", BTH(0x0a, 0), RETH);
-	expect_format("a", BTH(0x0b, 0x30), RETH, IMMEDIATE, 'a', 0, 0, 0);
-	expect_format("a", BTH(0x2b, 0x30), RETH, IMMEDIATE, 'a', 0, 0, 0);
+	expect_format("abcd", "\x06\x40" BTH RETH "abcd");
+	expect_format("abcd", "\x07\x40" BTH "abcd");
+	expect_format("abcd", "\x08\x40" BTH "abcd");
+	expect_format("abcd", "\x09\x40" BTH IMMEDIATE "abcd");
+	expect_format("", "\x0a\x40" BTH RETH);
+	expect_format("a", "\x0b\x70" BTH RETH IMMEDIATE "a\0\0\0");
+	expect_format("a", "\x2b\x70" BTH RETH IMMEDIATE "a\0\0\0");
 }
 
 TEST(wire_build__read)
 {
-	expect_format("", BTH(0x0c, 0), RETH);
-	expect_format("abcd", BTH(0x0d, 0), AETH, 'a', 'b', 'c', 'd');
-	expect_format("abcd", BTH(0x0e, 0), 'a', 'b', 'c', 'd');
-	expect_format("abc", BTH(0x0f, 0x10), AETH, 'a', 'b', 'c', 0);
-	expect_format("", BTH(0x10, 0), AETH);
+	expect_format("", "\x0c\x40" BTH RETH);
+	expect_format("abcd", "\x0d\x40" BTH AETH "abcd");
+	expect_format("abcd", "\x0e\x40" BTH "abcd");
+	expect_format("abc", "\x0f\x50" BTH AETH "abc\0");
+	expect_format("", "\x10\x40" BTH AETH);
 }
 
 TEST(wire_build__acks_and_atomics)
 {
-	expect_format("", BTH(0x11, 0), AETH);
-	expect_format("", BTH(0x12, 0), AETH, WORD(0x30));
-	expect_format("", BTH(0x13, 0), ADDRESS_AND_KEY, WORD(0x10), WORD(0x20));
-	expect_format("", BTH(0x14, 0), ADDRESS_AND_KEY, WORD(0x10), WORD(0x20));
+	expect_format("", "\x11\x40" BTH AETH);
+	expect_format("", "\x12\x40" BTH AETH ORIGINAL);
+	expect_format("", "\x13\x40" BTH TARGET SWAP_ADD COMPARE);
+	expect_format("", "\x14\x40" BTH TARGET SWAP_ADD COMPARE);
 }
 
 TEST(wire_build__datagram)
 {
-	expect_format("abcd", BTH(0x64, 0), DETH, 'a', 'b', 'c', 'd');
-	expect_format("a", BTH(0x65, 0x30), DETH, IMMEDIATE, 'a', 0, 0, 0);
+	expect_format("abcd", "\x64\x40" BTH DETH "abcd");
+	expect_format("a", "\x65\x70" BTH DETH IMMEDIATE "a\0\0\0");
 }
 
 TEST(wire_build__flags_and_24_bit_fields)

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "sim/endpoint.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace sim {
+namespace {
+
+constexpr Time stall_pause = 20 * microsecond;
+constexpr weft_origin origin{};
+
+std::string_view name_of(const weft_packet& packet) {
+    static constexpr std::array<std::string_view, 7> names{
+        "SEND", "WRITE", "READ", "atomic", "READ response", "ACK", "atomic ACK"};
+
+    if (!(packet.traits & WEFT_IS_ACK) || packet.syndrome == WEFT_ACK_NO_CREDITS)
+        return names.at(std::countr_zero(packet.traits));
+    return (packet.syndrome & WEFT_AETH_CLASS_MASK) == WEFT_AETH_RNR ? "RNR NAK" : "NAK";
+}
+
+}  // namespace
+
+Endpoint::Endpoint(World& world, const Scenario& scenario, const EndPlan& plan, host_node& node,
+                   weft_ring* srq, Link& link)
+    : world_(world),
+      scenario_(scenario),
+      plan_(plan),
+      link_(link),
+      acked_psn_(plan.attr.sq_psn),
+      sent_psn_(plan.attr.sq_psn) {
+    host_qp_shape shape = plan.shape;
+    shape.srq = srq;
+    qp_ = host_qp_create(&node, &shape);
+    qp_->engine.signal_all = plan.signal_all;
+    host_qp_connect(qp_, &plan.attr);
+
+    auto send = [](void* self, const host_batch* batch) {
+        static_cast<Endpoint*>(self)->transmit(*batch);
+    };
+    host_tx_init(&tx_, scenario.network.ipv6, send, this);
+    tx_.batch_packets = scenario.network.batch_packets;
+}
+
+void Endpoint::arrive(const weft_packet& packet) {
+    Half& half = packet.traits & WEFT_IS_RESPONSE ? requester_ : responder_;
+    Arrival& arrival = half.inbox.emplace_back(
+        Arrival{packet, {packet.payload, packet.payload + packet.payload_length}});
+    arrival.packet.payload = arrival.payload.data();
+    wake(half);
+}
+
+void Endpoint::post_send(const weft_send_wqe& wqe, const void* data, size_t size) {
+    const host_posted posted = host_ring_post(&send_ring(), &wqe, sizeof(wqe), data, size);
+    world_.trace("qp{} posts request {}: opcode {} flags {:#x}{}", qp_->engine.qpn, wqe.wr_id,
+                 wqe.opcode, wqe.flags, posted == HOST_POSTED_RING_DOORBELL ? ", and rings" : "");
+    if (posted == HOST_POSTED_RING_DOORBELL)
+        wake(requester_);
+}
+
+void Endpoint::move(ib_qp_state state) {
+    world_.trace("qp{} moves to state {}", qp_->engine.qpn, static_cast<int>(state));
+    host_qp_move(qp_, state);
+    wake(requester_);
+    wake(responder_);
+}
+
+void Endpoint::wake(Half& half) {
+    if (half.queued)
+        return;
+    half.queued = true;
+    world_.after(world_.random.between(0, scenario_.max_visit_delay),
+                 [this, &half] { visit(half); });
+}
+
+void Endpoint::take_arrivals(Half& half, weft_visit& visit) {
+    while (!half.inbox.empty() && visit.budget > 0 &&
+           (&half == &requester_ || !weft_responder_backlog(visit.qp))) {
+        const weft_packet& packet = half.inbox.front().packet;
+        world_.trace("qp{} <- {} psn {}", qp_->engine.qpn, name_of(packet), packet.psn);
+        host_qp_receive(&visit, &packet, &origin);
+        half.inbox.pop_front();
+        observe_progress();
+        poll();
+    }
+}
+
+void Endpoint::visit(Half& half) {
+    const bool is_requester = &half == &requester_;
+    weft_visit visit{};
+    visit.qp = &qp_->engine;
+    visit.tx = &tx_;
+    visit.now_ns = world_.now();
+    visit.budget = static_cast<int>(world_.random.between(1, plan_.max_budget));
+    tx_.room = link_.room_for_visit();
+    half.queued = false;
+
+    take_arrivals(half, visit);
+    if (is_requester)
+        weft_requester_run(&visit);
+    else
+        weft_responder_run(&visit);
+    host_qp_end_visit(&visit);
+
+    if (visit.stalled)
+        world_.after(stall_pause, [this, &half] { wake(half); });
+    if (visit.again || (!half.inbox.empty() && !visit.stalled))
+        wake(half);
+    if (visit.wake_other)
+        wake(is_requester ? responder_ : requester_);
+    if (is_requester)
+        set_timer(visit.deadline_ns);
+    poll();
+}
+
+void Endpoint::set_timer(Time deadline) {
+    const u32 qpn = qp_->engine.qpn;
+    check(!deadline || weft_requester_is_draining(&qp_->engine), "idle qp{} wants a timer", qpn);
+    check(!deadline || deadline > world_.now(), "qp{} wants a timer in the past", qpn);
+
+    if (deadline && deadline != deadline_) {
+        world_.at(deadline, [this, deadline] {
+            if (deadline_ != deadline)
+                return;
+            world_.trace("qp{}'s timer fires", qp_->engine.qpn);
+            deadline_ = 0;
+            wake(requester_);
+        });
+    }
+    deadline_ = deadline;
+}
+
+void Endpoint::observe_progress() {
+    const u64 acked_psn = qp_->engine.requester.acked_psn;
+    if (acked_psn == acked_psn_)
+        return;
+
+    acked_psn_ = acked_psn;
+    seen_.waiting_since = world_.now();
+    while (!reads_.empty() && reads_.front() <= acked_psn)
+        reads_.pop_front();
+}
+
+void Endpoint::observe_packet(const weft_packet& packet) {
+    world_.trace("qp{} -> {} psn {}, {} bytes{}", qp_->engine.qpn, name_of(packet), packet.psn,
+                 packet.traits & WEFT_IS_READ ? packet.dma_length : packet.payload_length,
+                 packet.ack_request ? ", AckReq" : "");
+    seen_.packets += !(packet.traits & WEFT_IS_ACK);
+    if (packet.traits & WEFT_IS_RESPONSE || plan_.shape.service != WEFT_SERVICE_RC)
+        return;
+
+    const s32 distance = weft_psn_distance(packet.psn, sent_psn_);
+    check(distance <= 0, "qp{} skipped PSNs before {}", qp_->engine.qpn, packet.psn);
+    if (distance < 0)
+        return;
+
+    if (sent_psn_ == acked_psn_)
+        seen_.waiting_since = world_.now();
+    sent_psn_ +=
+        packet.traits & WEFT_IS_READ ? weft_wire_packets(packet.dma_length, qp_->engine.mtu) : 1;
+    seen_.peak_flight = std::max(seen_.peak_flight, sent_psn_ - acked_psn_);
+    if (packet.traits & (WEFT_IS_READ | WEFT_IS_ATOMIC))
+        reads_.push_back(sent_psn_);
+    check(reads_.size() <= plan_.attr.max_rd_atomic, "qp{} has {} READs and atomics outstanding",
+          qp_->engine.qpn, reads_.size());
+}
+
+void Endpoint::transmit(const host_batch& batch) {
+    for (u32 offset = 0; offset < batch.length; offset += batch.segment_size) {
+        const u32 size = std::min(batch.segment_size, batch.length - offset) - WEFT_ICRC_SIZE;
+        weft_packet packet{};
+        check(weft_wire_parse(&packet, batch.bytes + offset, size), "a sent packet is malformed");
+        observe_packet(packet);
+    }
+    link_.send(batch);
+}
+
+}  // namespace sim

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// Everything about a schedule that is chosen before it starts.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "sim/world.hpp"
+
+namespace sim {
+
+enum class Kind { clean, loss, duplication, reordering, harsh, dead_peer };
+inline constexpr std::array kind_names{"clean",      "loss",  "duplication",
+                                       "reordering", "harsh", "dead peer"};
+
+// Probabilities, each for one packet unless it says otherwise.
+struct Faults {
+    double loss = 0;
+    double batch_loss = 0;
+    double duplication = 0;
+    double reordering = 0;
+    double corruption = 0;
+    double no_room = 0;              // for one visit
+    Time max_detour = 0;             // how late a copy or a reordered packet may be
+    u32 cut_after = HOST_UNLIMITED;  // packets, after which nothing gets through
+};
+
+struct NetworkPlan {
+    Time delay;
+    u32 gigabits;
+    bool ipv6;
+    u32 batch_packets;
+    bool splits_batches;
+    Faults faults;
+};
+
+// One QP, and the program that sends on it.
+struct EndPlan {
+    host_qp_shape shape;
+    ib_qp_attr attr;
+    bool uses_srq;
+    bool signal_all;
+    u32 max_budget;
+    u32 messages;
+    u32 max_packets;  // in one message
+    std::vector<ib_wr_opcode> opcodes;
+    double signalled;
+    Time max_think;
+    double drains;  // the chance of a stay in SQD after each post
+};
+
+struct Scenario {
+    explicit Scenario(u64 seed);
+
+    bool is_light() const { return kind >= Kind::loss && kind <= Kind::reordering; }
+
+    u64 seed;
+    Kind kind;
+    NetworkPlan network;
+    Time max_visit_delay;
+    Time max_receive_delay;
+    u32 srq_entries;
+    std::vector<std::array<EndPlan, 2>> connections;
+};
+
+}  // namespace sim

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "sim/schedule.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "sim/receiver.hpp"
+
+namespace sim {
+namespace {
+
+// Far above what any schedule needs, so that one that goes round in circles ends.
+constexpr u64 max_events = 3'000'000;
+
+struct Node {
+    Node(World& world, const Scenario& scenario, Link::Receiver peer)
+        : link(world, scenario.network, std::move(peer)) {
+        host_ring_create(&srq, scenario.srq_entries, HOST_RECV_STRIDE);
+    }
+    Node(const Node&) = delete;
+    ~Node() {
+        host_ring_destroy(&srq);
+        host_node_destroy(&host);
+    }
+
+    host_node host{};
+    weft_ring srq{};
+    std::optional<ReceiveQueue> shared_queue;
+    Link link;
+};
+
+// A QP with its program.
+struct End {
+    End(World& world, const Scenario& scenario, const EndPlan& its_plan, Node& node, Node& peer,
+        Random& random)
+        : plan(its_plan),
+          workload(random, plan, node.host, peer.host),
+          endpoint(world, scenario, plan, node.host, plan.uses_srq ? &node.srq : nullptr,
+                   node.link),
+          sender(world, scenario, plan, endpoint, workload),
+          queue(plan.uses_srq ? node.shared_queue : own_queue) {
+        if (!queue)
+            queue.emplace(world, scenario, node.host,
+                          plan.uses_srq ? node.srq : endpoint.qp().engine.responder.rq,
+                          [this] { endpoint.ring_receive_doorbell(); });
+    }
+
+    void listen_to(const Scenario& scenario, const End& peer) {
+        receiver.emplace(scenario, plan, endpoint.qp(), *queue, peer.sender, peer.workload);
+        endpoint.poll = [this] {
+            host_completion completion{};
+            while (host_qp_poll(&endpoint.qp(), &completion)) {
+                if (completion.cqe.opcode & WEFT_CQE_OPCODE_RECV)
+                    receiver->complete(completion);
+                else
+                    sender.complete(completion.cqe);
+            }
+            sender.poll();
+        };
+    }
+
+    const EndPlan& plan;
+    Workload workload;
+    Endpoint endpoint;
+    Sender sender;
+    std::optional<ReceiveQueue> own_queue;
+    std::optional<ReceiveQueue>& queue;
+    std::optional<Receiver> receiver;
+};
+
+class Schedule {
+public:
+    Schedule(const Scenario& scenario, bool tracing)
+        : scenario_(scenario),
+          world_(scenario.seed, tracing),
+          workload_random_(scenario.seed << 1) {
+        for (int side = 0; side < 2; side++)
+            nodes_.emplace_back(world_, scenario,
+                                [this](const host_batch& batch) { route(batch); });
+
+        for (const auto& plans : scenario.connections) {
+            End& first = add_end(plans[0], nodes_[0], nodes_[1]);
+            End& second = add_end(plans[1], nodes_[1], nodes_[0]);
+            first.listen_to(scenario, second);
+            second.listen_to(scenario, first);
+        }
+    }
+
+    Outcome run() {
+        for (u64 events = 0; world_.step(); events++)
+            check(events < max_events, "the schedule does not end");
+
+        Outcome outcome;
+        for (const auto& [qpn, end] : ends_) {
+            end.sender.check_finished();
+            end.receiver->check_finished();
+            outcome.duration = std::max(outcome.duration, end.sender.finished_at());
+            outcome.packets += end.endpoint.seen().packets;
+            outcome.peak_flight = std::max(outcome.peak_flight, end.endpoint.seen().peak_flight);
+        }
+        for (const Node& node : nodes_) {
+            outcome.faults += node.link.faults();
+            outcome.longest_queue = std::max(outcome.longest_queue, node.link.longest_queue());
+            for (int counter = 0; counter < WEFT_COUNTERS; counter++)
+                outcome.counters[counter] += node.host.counters[counter];
+        }
+        return outcome;
+    }
+
+private:
+    End& add_end(const EndPlan& plan, Node& node, Node& peer) {
+        world_.trace("qp{}: service {:#x}, MTU {}, {} send and {} receive slots{}, {} READs",
+                     plan.shape.qpn, static_cast<int>(plan.shape.service),
+                     ib_mtu_enum_to_int(plan.attr.path_mtu), plan.shape.send_entries,
+                     plan.uses_srq ? scenario_.srq_entries : plan.shape.recv_entries,
+                     plan.uses_srq ? " in an SRQ" : "", plan.attr.max_rd_atomic);
+        return ends_
+            .try_emplace(plan.shape.qpn, world_, scenario_, plan, node, peer, workload_random_)
+            .first->second;
+    }
+
+    void route(const host_batch& batch) {
+        host_rx rx{};
+        weft_packet packet{};
+
+        host_rx_init(&rx, &batch);
+        while (host_rx_next(&rx, &packet))
+            ends_.at(packet.dest_qpn).endpoint.arrive(packet);
+        check(!rx.dropped || scenario_.network.faults.corruption > 0, "a sound packet was refused");
+    }
+
+    const Scenario& scenario_;
+    World world_;
+    Random workload_random_;  // apart, so that the same requests can meet another network
+    std::deque<Node> nodes_;
+    std::map<u32, End> ends_;
+};
+
+}  // namespace
+
+Outcome run_schedule(const Scenario& scenario, bool tracing) {
+    return Schedule(scenario, tracing).run();
+}
+
+}  // namespace sim
