@@ -12,6 +12,17 @@ unsigned int verbs_flags(const weft_cqe& entry) noexcept {
     return entry.flags & 0xffU;
 }
 
+// RoCE carries no service level, so adapters report a datagram's IP version in its place. UCX
+// before 1.19 relies on that, and drops every IPv4 datagram without it.
+uint8_t service_level(const weft_cqe& entry) noexcept {
+    constexpr uint8_t kIpv6Packet = 1;
+    constexpr uint8_t kIpv4Packet = 2;
+
+    if (!(entry.flags & WEFT_CQE_GRH))
+        return entry.sl;
+    return entry.flags & WEFT_CQE_IPV4 ? kIpv4Packet : kIpv6Packet;
+}
+
 ibv_wc to_verbs(const weft_cqe& entry) noexcept {
     return {
         .wr_id = entry.wr_id,
@@ -24,7 +35,7 @@ ibv_wc to_verbs(const weft_cqe& entry) noexcept {
         .wc_flags = verbs_flags(entry),
         .pkey_index = entry.pkey_index,
         .slid = entry.slid,
-        .sl = entry.sl,
+        .sl = service_level(entry),
         .dlid_path_bits = entry.dlid_path_bits,
     };
 }
@@ -92,9 +103,9 @@ void install_extended_polling(ibv_cq_ex& cq) {
     cq.read_qp_num = read<uint32_t, &weft_cqe::qp_num>;
     cq.read_src_qp = read<uint32_t, &weft_cqe::src_qp>;
     cq.read_slid = read<uint32_t, &weft_cqe::slid>;
-    cq.read_sl = read<uint8_t, &weft_cqe::sl>;
     cq.read_dlid_path_bits = read<uint8_t, &weft_cqe::dlid_path_bits>;
     cq.read_imm_data = [](ibv_cq_ex* self) { return Cq::of(self).current.immediate; };
+    cq.read_sl = [](ibv_cq_ex* self) { return service_level(Cq::of(self).current); };
     cq.read_wc_flags = [](ibv_cq_ex* self) { return verbs_flags(Cq::of(self).current); };
     // The status is all that Weft has to say about an error.
     cq.read_vendor_err = [](ibv_cq_ex* /*self*/) { return uint32_t{0}; };

@@ -50,10 +50,21 @@ TEST_F(Polling, PlainGivesEveryField) {
     ASSERT_EQ(ibv_poll_cq(cq, 1, &wc), 1);
     EXPECT_EQ((Ids{wc.wr_id, wc.byte_len, wc.imm_data, wc.src_qp, wc.slid, wc.pkey_index, wc.sl,
                    wc.dlid_path_bits, wc.qp_num, wc.vendor_err}),
-              (Ids{1, 2, 3, 4, 5, 6, 7, 8, qp->qp_num, 0}));
+              (Ids{1, 2, 3, 4, 5, 6, 2, 8, qp->qp_num, 0}));
     EXPECT_EQ(wc.status, IBV_WC_LOC_LEN_ERR);
     EXPECT_EQ(wc.opcode, IBV_WC_RECV);
     EXPECT_EQ(wc.wc_flags, unsigned{IBV_WC_GRH | IBV_WC_WITH_IMM});
+}
+
+TEST_F(Polling, DatagramsGiveTheirIpVersionAsServiceLevel) {
+    kernel.complete(qp, {.flags = WEFT_CQE_GRH});
+    kernel.complete(qp, {.flags = WEFT_CQE_GRH | WEFT_CQE_IPV4});
+    kernel.complete(qp, {.sl = 7});
+
+    for (const int expected : {1, 2, 7}) {
+        ASSERT_EQ(ibv_poll_cq(cq, 1, &wc), 1);
+        EXPECT_EQ(wc.sl, expected);
+    }
 }
 
 TEST_F(Polling, ExtendedGivesEveryFieldThoughTheSlotIsReused) {
@@ -65,7 +76,7 @@ TEST_F(Polling, ExtendedGivesEveryFieldThoughTheSlotIsReused) {
                    ibv_wc_read_src_qp(extended), ibv_wc_read_slid(extended),
                    ibv_wc_read_sl(extended), ibv_wc_read_dlid_path_bits(extended),
                    ibv_wc_read_qp_num(extended), ibv_wc_read_vendor_err(extended)}),
-              (Ids{1, 2, 3, 4, 5, 7, 8, qp->qp_num, 0}));
+              (Ids{1, 2, 3, 4, 5, 2, 8, qp->qp_num, 0}));
     EXPECT_EQ(extended->status, IBV_WC_LOC_LEN_ERR);
     EXPECT_EQ(ibv_wc_read_opcode(extended), IBV_WC_RECV);
     EXPECT_EQ(ibv_wc_read_wc_flags(extended), unsigned{IBV_WC_GRH | IBV_WC_WITH_IMM});
