@@ -188,6 +188,19 @@ TEST(requester_run__invalidation_waits_for_users_of_its_key)
 	assert_false(host_node_has_key(&a.node, a.region->key));
 }
 
+TEST(requester_run__invalidation_does_not_read_inline_bytes_as_keys)
+{
+	struct weft_send_wqe wqe = request(IB_WR_RDMA_WRITE);
+
+	start(WEFT_SERVICE_RC);
+	wqe.flags = WEFT_SEND_INLINE;
+	wqe.inline_length = sizeof(struct weft_sge);
+	post_sge(wqe, sge_at(&a, 0, 8));
+	post_invalidation(a.region->key, 0);
+	run_requester(&a);
+	assert_false(host_node_has_key(&a.node, a.region->key));
+}
+
 TEST(requester_run__fenced_invalidation_waits_for_all)
 {
 	u32 unused = host_node_register(&a.node, a.memory, 8, 0)->key;
@@ -253,6 +266,22 @@ TEST(requester_run__probe_after_a_lost_ack_resends_nothing_else)
 	settle();
 	expect_successes(&a, 0, 1);
 	expect_count(&a, TX_RETRANSMITTED, 1);
+}
+
+TEST(requester_run__probe_without_room_keeps_the_timer)
+{
+	start(WEFT_SERVICE_RC);
+	post(IB_WR_RDMA_WRITE, 8);
+	run_requester(&a);
+	drop(&a, 1);
+	a.tx.room = 0;
+	await_timer();
+	expect_count(&a, TX_PROBES, 0);
+
+	a.tx.room = HOST_UNLIMITED;
+	await_timer();
+	settle();
+	expect_successes(&a, 0, 1);
 }
 
 TEST(requester_run__retries_exceeded)
