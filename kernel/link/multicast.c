@@ -60,11 +60,15 @@ static void free_member(struct weft_member *member)
 	kfree_rcu(member, rcu);
 }
 
-/* Joining twice is the same as joining once. */
+/*
+ * The core counts each join, and a program can join one group under many LIDs.
+ * The QP gets one copy, and stays until it has left as often.
+ */
 int weft_multicast_join(struct weft_port *port, struct weft_endpoint *endpoint,
 			const struct in6_addr *group)
 {
 	struct weft_member *member = kzalloc(sizeof(*member), GFP_KERNEL_ACCOUNT);
+	struct weft_member *existing;
 	int err;
 
 	if (!member)
@@ -72,6 +76,7 @@ int weft_multicast_join(struct weft_port *port, struct weft_endpoint *endpoint,
 
 	member->group = *group;
 	member->endpoint = endpoint;
+	member->joins = 1;
 	err = join_ip_group(port, member);
 	if (err) {
 		kfree(member);
@@ -79,8 +84,9 @@ int weft_multicast_join(struct weft_port *port, struct weft_endpoint *endpoint,
 	}
 
 	mutex_lock(&port->lock);
-	if (find_member(port, endpoint, group)) {
-		err = 0;
+	existing = find_member(port, endpoint, group);
+	if (existing) {
+		existing->joins++;
 	} else if (port->member_count == WEFT_MAX_MEMBERS) {
 		err = -ENOMEM;
 	} else {
@@ -99,17 +105,18 @@ int weft_multicast_leave(struct weft_port *port, const struct weft_endpoint *end
 			 const struct in6_addr *group)
 {
 	struct weft_member *member;
+	bool last;
 
 	mutex_lock(&port->lock);
 	member = find_member(port, endpoint, group);
-	if (member) {
+	last = member && !--member->joins;
+	if (last) {
 		hash_del_rcu(&member->node);
 		port->member_count--;
 	}
 	mutex_unlock(&port->lock);
 
-	if (!member)
-		return -EINVAL;
-	free_member(member);
-	return 0;
+	if (last)
+		free_member(member);
+	return member ? 0 : -EINVAL;
 }

@@ -15,6 +15,7 @@ struct weft_member {
 	struct in6_addr group;
 	struct weft_endpoint *endpoint;
 	struct socket *socket;		/* holds the IP membership */
+	unsigned int joins;		/* under the port's lock */
 	struct rcu_head rcu;
 };
 

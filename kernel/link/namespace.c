@@ -119,9 +119,10 @@ static const struct nf_hook_ops batch_hooks[] = {
 	BATCH_HOOK(NFPROTO_IPV6),
 };
 
-static int open_namespace(struct weft_namespace *namespace, const struct net_device *netdev)
+static int open_namespace(struct weft_namespace *namespace, const struct weft_port *port)
 {
-	struct net *net = dev_net(netdev);
+	const struct net_device *netdev = port->netdev;
+	struct net *net = port->net;
 	int err;
 
 	lockdep_assert_held(&namespaces_lock);
@@ -172,7 +173,7 @@ int weft_namespace_add_port(struct weft_port *port)
 		pr_err("%s already has a Weft device\n", port->netdev->name);
 		err = -EEXIST;
 	} else if (list_empty(&namespace->ports)) {
-		err = open_namespace(namespace, port->netdev);
+		err = open_namespace(namespace, port);
 	}
 	if (!err)
 		list_add_tail_rcu(&port->node, &namespace->ports);

@@ -6,11 +6,11 @@
 #include "link/namespace.h"
 #include "link/port.h"
 
-int weft_port_open(struct weft_port *port, struct net_device *netdev)
+int weft_port_open(struct weft_port *port, struct net *net, struct net_device *netdev)
 {
 	int err;
 
-	port->net = dev_net(netdev);
+	port->net = net;
 	port->netdev = netdev;
 	mutex_init(&port->lock);
 	INIT_LIST_HEAD(&port->addresses);

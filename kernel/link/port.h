@@ -42,7 +42,7 @@ struct weft_port {
 	unsigned int member_count;
 };
 
-int weft_port_open(struct weft_port *port, struct net_device *netdev);
+int weft_port_open(struct weft_port *port, struct net *net, struct net_device *netdev);
 void weft_port_close(struct weft_port *port);
 struct weft_address *weft_port_add_address(struct weft_port *port, const struct in6_addr *ip,
 					   const struct net_device *netdev);

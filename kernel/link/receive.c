@@ -16,11 +16,14 @@
 #include "sched/endpoint.h"
 
 #define MAX_SEGMENTS	128
+/* The rest of a large group is left to the workers. */
+#define MEMBERS_AT_ONCE	4
 
 /* A buffer's share of a batch. Its data pointer is at the UDP payload. */
 struct weft_rx_cb {
 	struct weft_segments segments;
 	u16 vlan_id;
+	bool is_response;
 };
 
 /* For the rare packet that lies across two fragments. */
@@ -141,7 +144,10 @@ bool weft_rx_next(const struct weft_port *port, struct sk_buff *skb, struct weft
 		weft_port_count(port, WEFT_COUNT_RX_BAD_ICRC, 1);
 		return false;
 	}
-	if (!weft_wire_parse(packet, segment, size - WEFT_ICRC_SIZE)) {
+
+	/* A local sender can still change its pages after the packet was sorted. */
+	if (!weft_wire_parse(packet, segment, size - WEFT_ICRC_SIZE) ||
+	    !!(packet->traits & WEFT_IS_RESPONSE) != cb(skb)->is_response) {
 		weft_port_count(port, WEFT_COUNT_RX_MALFORMED, 1);
 		return false;
 	}
@@ -178,7 +184,8 @@ void weft_rx_count_stray(const struct net *net, const struct sk_buff *skb,
 		weft_port_count(port, counter, packets);
 }
 
-static void hand_over(struct weft_endpoint *endpoint, struct sk_buff *skb, bool is_response)
+static void hand_over(struct weft_endpoint *endpoint, struct sk_buff *skb, bool is_response,
+		      bool at_once)
 {
 	u32 packets = weft_rx_packets_left(skb);
 
@@ -186,7 +193,8 @@ static void hand_over(struct weft_endpoint *endpoint, struct sk_buff *skb, bool 
 	weft_port_count(endpoint->port, WEFT_COUNT_RX_BYTES, weft_rx_bytes_left(skb));
 	if (packets > 1)
 		weft_port_count(endpoint->port, WEFT_COUNT_RX_BATCHES, 1);
-	weft_endpoint_deliver(endpoint, skb, is_response);
+	cb(skb)->is_response = is_response;
+	weft_runner_deliver(is_response ? &endpoint->requester : &endpoint->responder, skb, at_once);
 }
 
 static bool copy_to_members(struct weft_port *port, struct sk_buff *skb,
@@ -194,7 +202,7 @@ static bool copy_to_members(struct weft_port *port, struct sk_buff *skb,
 {
 	const struct weft_address *address = weft_port_find_interface(port, skb->dev->ifindex);
 	const struct weft_member *member;
-	bool wanted = false;
+	unsigned int members = 0;
 
 	if (!address)
 		return false;
@@ -204,12 +212,12 @@ static bool copy_to_members(struct weft_port *port, struct sk_buff *skb,
 		struct sk_buff *copy = skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN);
 
 		if (copy)
-			hand_over(member->endpoint, copy, false);
+			hand_over(member->endpoint, copy, false, members < MEMBERS_AT_ONCE);
 		else
 			weft_port_count(port, WEFT_COUNT_RX_OVERRUN, weft_rx_packets_left(skb));
-		wanted = true;
+		members++;
 	}
-	return wanted;
+	return members;
 }
 
 static void deliver_multicast(const struct net *net, struct sk_buff *skb)
@@ -277,7 +285,7 @@ static void deliver(const struct net *net, struct sk_buff *skb, u32 qpn, bool is
 
 	endpoint = find_endpoint(net, skb, qpn);
 	if (endpoint && admit(endpoint, skb)) {
-		hand_over(endpoint, skb, is_response);
+		hand_over(endpoint, skb, is_response, true);
 		return;
 	}
 

@@ -165,12 +165,6 @@ void weft_endpoint_ring_recv(struct weft_endpoint *endpoint)
 	weft_runner_ring(&endpoint->responder);
 }
 
-/* Consumes @skb, in the network softirq. */
-void weft_endpoint_deliver(struct weft_endpoint *endpoint, struct sk_buff *skb, bool is_response)
-{
-	weft_runner_deliver(is_response ? &endpoint->requester : &endpoint->responder, skb);
-}
-
 void weft_host_count(struct weft_qp *qp, enum weft_counter counter)
 {
 	weft_port_count(weft_endpoint_of(qp)->port, counter, 1);

@@ -54,6 +54,5 @@ void weft_endpoint_resume(struct weft_endpoint *endpoint);
 
 void weft_endpoint_ring_send(struct weft_endpoint *endpoint);
 void weft_endpoint_ring_recv(struct weft_endpoint *endpoint);
-void weft_endpoint_deliver(struct weft_endpoint *endpoint, struct sk_buff *skb, bool is_response);
 
 #endif /* WEFT_SCHED_ENDPOINT_H */

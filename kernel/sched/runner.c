@@ -15,6 +15,8 @@
 /* More than this is worth waking another CPU for. */
 #define BULK_BYTES		SZ_16K
 #define DOORBELL_VISITS		4
+/* A note left during a short visit is usually short work too. */
+#define SOFTIRQ_VISITS		2
 #define STALL_PAUSE_NS		(200 * NSEC_PER_USEC)
 
 enum {
@@ -225,9 +227,10 @@ void weft_runner_ring(struct weft_runner *runner)
 }
 
 /* Consumes @skb, in the network softirq. */
-void weft_runner_deliver(struct weft_runner *runner, struct sk_buff *skb)
+void weft_runner_deliver(struct weft_runner *runner, struct sk_buff *skb, bool at_once)
 {
-	enum sequel sequel;
+	enum sequel sequel = SEQUEL_HERE;
+	int visits = at_once ? SOFTIRQ_VISITS : 0;
 
 	if (!weft_inbox_add(&runner->inbox, skb))
 		return;
@@ -237,9 +240,7 @@ void weft_runner_deliver(struct weft_runner *runner, struct sk_buff *skb)
 	if (test_bit(RUNNER_QUEUED, &runner->flags))
 		return;
 
-	/* A note left during a short visit is usually short work too. */
-	sequel = try_visit(runner, true);
-	if (sequel == SEQUEL_HERE)
+	while (visits-- && sequel == SEQUEL_HERE)
 		sequel = try_visit(runner, true);
 	defer(runner, sequel);
 }

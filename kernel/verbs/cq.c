@@ -87,7 +87,6 @@ int weft_cq_destroy(struct ib_cq *ib, struct ib_udata *udata)
 
 	/* If the device is going, a program may be spinning on this queue. */
 	mark_failed(cq);
-	cancel_work_sync(&cq->notify);
 	weft_events_close(&cq->events);
 	free_cq(cq);
 	return 0;
@@ -260,6 +259,15 @@ int weft_cq_arm(struct ib_cq *ib, enum ib_cq_notify_flags notify)
 	missed = notify & IB_CQ_REPORT_MISSED_EVENTS && cq->head != cq->tail;
 	spin_unlock_irqrestore(&cq->lock, flags);
 	return missed;
+}
+
+/*
+ * For a QP that is going. The core stops polling a CQ before it destroys it,
+ * and a notification that came in between would start that again.
+ */
+void weft_cq_finish_notifying(struct weft_cq *cq)
+{
+	flush_work(&cq->notify);
 }
 
 /* Completions point to their QP, so they go when it is reset or destroyed. */

@@ -35,6 +35,7 @@ bool weft_cq_add(struct weft_cq *cq, const struct weft_cqe *cqe, bool solicited)
 /* For kernel users alone. */
 int weft_cq_poll(struct ib_cq *ib, int count, struct ib_wc *wc);
 int weft_cq_arm(struct ib_cq *ib, enum ib_cq_notify_flags flags);
+void weft_cq_finish_notifying(struct weft_cq *cq);
 void weft_cq_discard(struct weft_cq *cq, const struct ib_qp *qp);
 
 #endif /* WEFT_VERBS_CQ_H */

@@ -87,6 +87,7 @@ static const struct ib_device_ops device_ops = {
 	.destroy_srq = weft_srq_destroy,
 	.detach_mcast = weft_qp_detach_multicast,
 	.disassociate_ucontext = weft_context_release,
+	.enable_driver = weft_netdev_catch_up,
 	.get_dma_mr = weft_mr_get_dma,
 	.get_hw_stats = weft_query_counters,
 	.get_link_layer = weft_query_link_layer,
@@ -147,12 +148,12 @@ static void describe(struct weft_device *device, const char *name, struct net_de
 	ib_set_device_ops(ib, &device_ops);
 
 	/* In exclusive mode it would be born in the first namespace, out of its maker's sight. */
-	if (!rdma_dev_access_netns(ib, dev_net(netdev)))
-		write_pnet(&ib->coredev.rdma_net, dev_net(netdev));
+	if (!rdma_dev_access_netns(ib, device->port.net))
+		write_pnet(&ib->coredev.rdma_net, device->port.net);
 }
 
 /* From the moment that it has its operations, the core frees it through them. */
-static struct weft_device *create(const char *name, struct net_device *netdev)
+static struct weft_device *create(const char *name, struct net *net, struct net_device *netdev)
 {
 	struct weft_device *device = ib_alloc_device(weft_device, ib);
 	int err;
@@ -160,7 +161,7 @@ static struct weft_device *create(const char *name, struct net_device *netdev)
 	if (!device)
 		return ERR_PTR(-ENOMEM);
 
-	err = weft_port_open(&device->port, netdev);
+	err = weft_port_open(&device->port, net, netdev);
 	if (err)
 		goto free;
 
@@ -180,7 +181,7 @@ free:
 	return ERR_PTR(err);
 }
 
-static int try_add(const char *name, struct net_device *netdev)
+static int try_add(const char *name, struct net *net, struct net_device *netdev)
 {
 	struct weft_device *device;
 	int err;
@@ -190,7 +191,7 @@ static int try_add(const char *name, struct net_device *netdev)
 		return -EINVAL;
 	}
 
-	device = create(name, netdev);
+	device = create(name, net, netdev);
 	if (IS_ERR(device))
 		return PTR_ERR(device);
 
@@ -207,17 +208,24 @@ static int try_add(const char *name, struct net_device *netdev)
 			pr_err("an RDMA device named %s exists, perhaps in another namespace\n", name);
 			err = -EEXIST;
 		}
-		return err;
 	}
-
-	weft_netdev_catch_up(netdev);
-	return 0;
+	return err;
 }
 
+/* RTNL is not held, so the interface may move at any time. Its namespace is read once. */
 int weft_device_add(const char *name, struct net_device *netdev)
 {
-	int err = try_add(name, netdev);
+	struct net *net;
+	int err;
 
+	rcu_read_lock();
+	net = maybe_get_net(dev_net(netdev));
+	rcu_read_unlock();
+	if (!net)
+		return -ENODEV;
+
+	err = try_add(name, net, netdev);
+	put_net(net);
 	if (err)
 		pr_err("cannot add %s on %s: %pe\n", name, netdev->name, ERR_PTR(err));
 	return err;

@@ -52,6 +52,10 @@ int weft_gid_add(const struct ib_gid_attr *attr, void **context)
 	struct net_device *netdev = rcu_dereference_protected(attr->ndev, true);
 	struct in6_addr ip;
 
+	/* A VLAN or macvlan in another namespace needs a device of its own there. */
+	if (!net_eq(dev_net(netdev), device->port.net))
+		return -EXDEV;
+
 	memcpy(&ip, &attr->gid, sizeof(ip));
 	if (!attr->index) {
 		WRITE_ONCE(device->lacks_gid_zero, !has_or_will_have(netdev, &ip));

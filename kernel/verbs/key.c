@@ -22,6 +22,7 @@ void weft_key_begin_change(struct weft_key *key)
 	atomic_inc(&key->writers);
 	write_lock(&key->lock);
 	atomic_dec(&key->writers);
+	WRITE_ONCE(key->changes, key->changes + 1);
 }
 
 void weft_key_end_change(struct weft_key *key)
@@ -73,6 +74,15 @@ struct weft_key *weft_key_find(u32 value)
 	return entry ? container_of(entry, struct weft_key, entry) : NULL;
 }
 
+/* In a softirq the lock favours readers, and two streams could starve a writer. */
+static void let_writer_by(const struct weft_key *key)
+{
+	unsigned int changes = READ_ONCE(key->changes);
+
+	while (atomic_read(&key->writers) && READ_ONCE(key->changes) == changes)
+		cpu_relax();
+}
+
 struct weft_region *weft_host_get_region(struct weft_qp *qp, u32 value)
 {
 	struct weft_key *key = weft_key_find(value);
@@ -80,10 +90,7 @@ struct weft_region *weft_host_get_region(struct weft_qp *qp, u32 value)
 	if (!key)
 		return NULL;
 
-	/* In a softirq the lock favours readers, and two streams could starve a writer. */
-	while (atomic_read(&key->writers))
-		cpu_relax();
-
+	let_writer_by(key);
 	read_lock(&key->lock);
 	if (key->valid && key->region.key == value) {
 		__release(&key->lock);

@@ -25,7 +25,8 @@ struct weft_key {
 	bool valid;
 	bool removed;
 
-	atomic_t writers;	/* waiting for the lock; new readers let them by */
+	atomic_t writers;	/* waiting for the lock; a new reader lets one by */
+	unsigned int changes;
 	struct rcu_head rcu;
 };
 

@@ -61,7 +61,7 @@ static int netdev_event(struct notifier_block *block, unsigned long event, void 
 	device = weft_device_of(ib);
 
 	/* Also when the interface moves, since the sockets cannot follow it. */
-	if (event == NETDEV_UNREGISTER || !net_eq(dev_net(netdev), device->port.net))
+	if (event == NETDEV_UNREGISTER)
 		ib_unregister_device_queued(ib);
 	else if (event == NETDEV_CHANGENAME)
 		weft_parent_rename(device->parent, netdev);
@@ -73,15 +73,19 @@ static int netdev_event(struct notifier_block *block, unsigned long event, void 
 	return NOTIFY_OK;
 }
 
-/* Events find only registered devices, so a new one may have missed some. */
-void weft_netdev_catch_up(struct net_device *netdev)
+/* Events cannot find a device that is being registered, or moved to another namespace. */
+int weft_netdev_catch_up(struct ib_device *ib)
 {
-	struct netdev_notifier_info info = { .dev = netdev };
+	struct weft_device *device = weft_device_of(ib);
+	struct net_device *netdev = device->port.netdev;
 
 	rtnl_lock();
-	netdev_event(NULL, netdev->reg_state == NETREG_REGISTERED ? NETDEV_CHANGE : NETDEV_UNREGISTER,
-		     &info);
+	if (netdev->reg_state != NETREG_REGISTERED || !net_eq(dev_net(netdev), device->port.net))
+		ib_unregister_device_queued(ib);
+	else
+		follow(device);
 	rtnl_unlock();
+	return 0;
 }
 
 static struct notifier_block netdev_notifier = { .notifier_call = netdev_event };

@@ -8,6 +8,6 @@
 int weft_netdev_init(void);
 void weft_netdev_exit(void);
 void weft_netdev_read_state(struct weft_device *device);
-void weft_netdev_catch_up(struct net_device *netdev);
+int weft_netdev_catch_up(struct ib_device *ib);
 
 #endif /* WEFT_VERBS_NETDEV_H */

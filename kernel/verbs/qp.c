@@ -161,6 +161,8 @@ int weft_qp_destroy(struct ib_qp *ib, struct ib_udata *udata)
 
 		weft_endpoint_destroy(qp->endpoint);
 		weft_qp_discard_completions(ib);
+		weft_cq_finish_notifying(weft_cq_of(ib->send_cq));
+		weft_cq_finish_notifying(weft_cq_of(ib->recv_cq));
 
 		/* If the device is going, the program's next post rings and learns that. */
 		WRITE_ONCE(qp->send_ring.control->need_doorbell, 1);

@@ -118,6 +118,19 @@ TEST_F(Multicast, AttachingTwiceIsAttachingOnce) {
     expect_delivery(1, {});
 }
 
+// The LID means nothing on Ethernet, but the kernel counts each as an attachment of its own.
+TEST_F(Multicast, OneGroupUnderTwoLidsGivesOneCopyUntilBothAreLeft) {
+    const ibv_gid group = group_gid(b, 1);
+
+    ASSERT_EQ(ibv_attach_mcast(first.qp.get(), &group, 1), 0);
+    ASSERT_EQ(ibv_attach_mcast(first.qp.get(), &group, 2), 0);
+    expect_delivery(1, {&first});
+    ASSERT_EQ(ibv_detach_mcast(first.qp.get(), &group, 1), 0);
+    expect_delivery(1, {&first});
+    ASSERT_EQ(ibv_detach_mcast(first.qp.get(), &group, 2), 0);
+    expect_delivery(1, {});
+}
+
 TEST_F(Multicast, AttachedQpCannotBeDestroyed) {
     first.join(1);
     ASSERT_EQ(ibv_destroy_qp(first.qp.get()), EBUSY);
