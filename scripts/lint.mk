@@ -6,9 +6,11 @@ LINTERS := $(addprefix lint-,checkpatch sparse format tidy scripts)
 TIDY_TARGETS := $(addprefix lint-tidy/,$(sort $(CXX_SOURCES)))
 
 find_files = $(sort $(shell find $(wildcard $(1)) -type f \( $(2) \)))
-# A header is C++ when it stands beside C++ sources.
-CXX_DIRECTORIES = $(sort $(dir $(call find_files,lib tools tests,-name '*.cpp')))
-CXX_FILES = $(wildcard $(foreach pattern,*.cpp *.hpp *.h,$(addsuffix $(pattern),$(CXX_DIRECTORIES))))
+directories_of = $(sort $(dir $(call find_files,lib tools tests,-name '$(1)')))
+# A .h file is C++ when it stands beside C++ sources and no C ones.
+CXX_DIRECTORIES = $(filter-out $(call directories_of,*.c),$(call directories_of,*.cpp))
+CXX_FILES = $(call find_files,lib tools tests,-name '*.[ch]pp') \
+	$(wildcard $(CXX_DIRECTORIES:%=%*.h))
 C_FILES = $(filter-out $(CXX_FILES),$(call find_files,kernel include tests,-name '*.[ch]'))
 SHELL_FILES = $(shell grep -rlE '^.(!/bin/(ba)?sh| shellcheck shell=)' .ci kernel scripts tests)
 
