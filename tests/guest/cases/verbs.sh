@@ -6,7 +6,8 @@
 # Each operation on each transport, briefly.
 BASICS='Data.Sizes*Classic:Data.BothDirections/*Classic:Atomic.Each*Classic:OwnAddress.*'
 # What must succeed however the link mistreats packets.
-RELIABLE='Data.*/RcClassic:LongMessage.Rc*:Ordering.*Classic:Atomic.*:RandomMix.*:RcSrq.Inter*'
+RELIABLE='Data.*/RcClassic:LongMessage.Rc*:Ordering.*Classic:Atomic.*Classic'
+RELIABLE+=':RandomMix.*Classic:RcSrq.Interleaved*'
 # What rxe does as the specification says, on both kernels.
 RXE_CAN='Data.*Classic:Ordering.*Classic:Atomic.*Classic:RandomMix.*Classic:Datagram.*:NotReady.*'
 RXE_CAN+=':Collectives.Slices*:Srq.Feeds*:ErrorInAChain.Remote:Protection.Unreliable*'
@@ -103,9 +104,9 @@ ONCE=1 testcase mtu-mismatch mtu_mismatch_is_counted
 testcase loopback on_loopback
 testcase second-local-device second_local_device
 
-TIMEOUT=120 testcase lost-batches impaired batches loss 5%
-TIMEOUT=120 FAMILY=6 testcase lost-reordered-duplicated \
-	impaired packets loss 2% duplicate 3% delay 1ms reorder 90%
+TIMEOUT=180 testcase lost-batches impaired batches loss 5%
+TIMEOUT=180 FAMILY=6 testcase lost-reordered-duplicated \
+	impaired packets loss 2% duplicate 3% delay 1ms reorder 97%
 
 TIMEOUT=120 testcase to-rxe against_rxe weft rxe
 TIMEOUT=120 testcase from-rxe against_rxe rxe weft

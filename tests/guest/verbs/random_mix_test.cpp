@@ -135,6 +135,7 @@ TEST_P(RandomMix, EveryByteArrives) {
             post_some(far, in_left, 1 + inward.below(48));
         }
         out.finish();
+        SCOPED_TRACE("from host B");
         in.finish();
     }
 }

@@ -47,10 +47,21 @@ ibv_wc_opcode completion_opcode(const Request& request) {
     }
 }
 
+// Names the request at fault, which a region cannot.
+void verify_slices(const Request& request, const Slices& slices, const char* side) {
+    for (const Slice& slice : slices)
+        EXPECT_EQ(std::memcmp(slice.bytes.data(), slice.model.data(), slice.bytes.size()), 0)
+            << side << " bytes of request " << request.id << ": "
+            << testing::PrintToString(request.opcode) << " of " << total_length(request.local)
+            << " in " << request.local.size() << " SGEs, flags " << request.flags;
+}
+
 void verify_regions(const Requests& requests) {
     std::set<const Region*> regions;
 
     for (const Request& request : requests) {
+        verify_slices(request, request.local, "local");
+        verify_slices(request, request.remote, "remote");
         for (const Slice& slice : request.local)
             regions.insert(slice.region);
         for (const Slice& slice : request.remote)
