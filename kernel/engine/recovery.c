@@ -93,6 +93,7 @@ void weft_recovery_time(struct weft_recovery *recovery, u64 psn, u64 now_ns)
 	if (!recovery->timed_at_ns) {
 		recovery->timed_psn = psn;
 		recovery->timed_at_ns = now_ns;
+		recovery->timed_over_probe = false;
 	}
 }
 
@@ -129,7 +130,10 @@ void weft_recovery_acked(struct weft_recovery *recovery, u64 acked_psn, u32 pack
 			 bool more_in_flight, u64 now_ns)
 {
 	if (recovery->timed_at_ns && acked_psn > recovery->timed_psn) {
-		measure(recovery, now_ns - recovery->timed_at_ns);
+		/* One answer after a probe is a loss. Two running are a slower path. */
+		if (!recovery->timed_over_probe || recovery->last_over_probe)
+			measure(recovery, now_ns - recovery->timed_at_ns);
+		recovery->last_over_probe = recovery->timed_over_probe;
 		recovery->timed_at_ns = 0;
 	}
 
@@ -205,6 +209,7 @@ enum weft_alarm weft_recovery_alarm(struct weft_recovery *recovery, u64 now_ns)
 	if (is_due(recovery->probe_at_ns, now_ns)) {
 		if (recovery->probes < MAX_PROBE_BACKOFF)
 			recovery->probes++;
+		recovery->timed_over_probe = true;
 		start_probe_timer(recovery, now_ns);
 		return WEFT_ALARM_PROBE;
 	}

@@ -43,6 +43,8 @@ struct weft_recovery {
 
 	u64 timed_psn;
 	u64 timed_at_ns;	/* 0 if no packet is being timed */
+	bool timed_over_probe;
+	bool last_over_probe;	/* the same, of the packet timed before */
 	u64 srtt_ns;
 	u64 rttvar_ns;
 

@@ -99,6 +99,25 @@ TEST(recovery_acked__probe_delay_has_a_floor)
 	assert_int_equal(weft_recovery_deadline(&recovery) - now, MS);
 }
 
+static void sample_over_a_probe(void)
+{
+	weft_recovery_time(&recovery, 0, now);
+	assert_int_equal(next_alarm(), WEFT_ALARM_PROBE);
+	weft_recovery_acked(&recovery, 1, 1, true, now);
+}
+
+TEST(recovery_acked__the_wait_for_a_probe_counts_only_if_it_repeats)
+{
+	begin(20, 7, 1024);
+	sample(8000);
+	sample_over_a_probe();
+	sample(8000);
+	sample_over_a_probe();
+	assert_int_equal(recovery.srtt_ns, 8000);
+	sample_over_a_probe();
+	assert_int_equal(recovery.srtt_ns, 7000 + MS / 8);
+}
+
 TEST(recovery_acked__stops_the_timers_when_idle)
 {
 	begin(14, 7, 1024);

@@ -3,11 +3,13 @@
 #ifndef UNIT_TEST_H
 #define UNIT_TEST_H
 
+/* NOLINTBEGIN(modernize-deprecated-headers): this is C, though main.cpp reads it too */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+/* NOLINTEND(modernize-deprecated-headers) */
 
 #include <cmocka.h>
 
