@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# Reliable Datagram Sockets over their RDMA transport.
+
+# shellcheck source=tests/guest/storage/lib.sh
+source "$TOP/tests/guest/storage/lib.sh"
+
+set_up() {
+	first_namespace_hosts
+	modprobe rds_rdma
+	at_exit tear_down
+}
+
+tear_down() {
+	[[ ! -d /sys/module/rds_tcp ]] && rmmod rds_rdma rds && has_no_connections a && has_no_connections b
+}
+
+data() {
+	set_up
+	trace_keys
+	CLIENT_ADDRESS=${IP4[a]} SERVER_ADDRESS=${IP4[b]} crossing 2800 1200 "$BUILD/tests/rds-test"
+	expect_key_changes 10 10 0
+}
+
+bandwidth() {
+	set_up
+	start_server qperf
+	expect_match 'bw += +[1-9]' "$(crossing 100 1 qperf -t 1 "${IP4[b]}" rds_bw)"
+	stop_server
+}
+
+TIMEOUT=120 testcase data data
+TIMEOUT=120 testcase qperf bandwidth

@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# An NVMe over Fabrics target on host b, backed by a RAM disk, and its user on host a.
+
+# shellcheck source=tests/guest/storage/lib.sh
+source "$TOP/tests/guest/storage/lib.sh"
+
+NQN=nqn.2014-08.org.example:weft
+SUBSYSTEM=/sys/kernel/config/nvmet/subsystems/$NQN
+TARGET_PORT=/sys/kernel/config/nvmet/ports/1
+
+# start_target [MODULE_PARAMETER]...
+start_target() {
+	modprobe brd rd_nr=1 rd_size=65536
+	modprobe nvmet_rdma "$@"
+	mountpoint -q /sys/kernel/config || mount -t configfs configfs /sys/kernel/config
+	mkdir -p $SUBSYSTEM/namespaces/1 $TARGET_PORT
+	at_exit stop_target
+	echo 1 >$SUBSYSTEM/attr_allow_any_host
+	echo /dev/ram0 >$SUBSYSTEM/namespaces/1/device_path
+	echo 1 >$SUBSYSTEM/namespaces/1/enable
+	echo rdma >$TARGET_PORT/addr_trtype
+	echo "ipv$FAMILY" >$TARGET_PORT/addr_adrfam
+	address_of b >$TARGET_PORT/addr_traddr
+	echo 4420 >$TARGET_PORT/addr_trsvcid
+	ln -s $SUBSYSTEM $TARGET_PORT/subsystems/
+}
+
+stop_target() {
+	rm -f $TARGET_PORT/subsystems/$NQN
+	rmdir $TARGET_PORT $SUBSYSTEM/namespaces/1 $SUBSYSTEM && rmmod nvmet_rdma brd
+}
+
+start_initiator() {
+	use_unpacked_programs
+	modprobe nvme_rdma
+	at_exit stop_initiator
+	# The package would have made these.
+	mkdir -p /etc/nvme
+	cat /proc/sys/kernel/random/uuid >/etc/nvme/hostid
+	echo "nqn.2014-08.org.nvmexpress:uuid:$(</etc/nvme/hostid)" >/etc/nvme/hostnqn
+}
+
+# Unloading disconnects.
+stop_initiator() {
+	wait_for rmmod nvme_rdma
+}
+
+find_disk() {
+	disk=$(compgen -G '/dev/nvme*n1')
+}
+
+# connect [OPTION]...: sets $disk.
+connect() {
+	nvme connect -t rdma -a "$(address_of b)" -n $NQN "$@"
+	wait_for find_disk
+}
+
+disconnect() {
+	expect_match 'disconnected 1 controller' "$(nvme disconnect -n $NQN)"
+	wait_for has_no_connections a
+}
+
+# controller_is live|connecting
+controller_is() {
+	[[ $(cat /sys/class/nvme/nvme*/state) == "$1" ]]
+}
+
+# Small writes travel inside their commands; the target fetches larger ones by READ.
+mixed_io() {
+	verified_io "$disk" 8M --bsrange=512-256k --iodepth=32 --numjobs=2 --offset_increment=8M
+}
