@@ -1,52 +1,47 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* What a port counts. The names are user ABI: add to the list, never rename. */
+/* What a port counts. Documentation/reference.md says what each means. */
 #ifndef WEFT_ENGINE_COUNTERS_H
 #define WEFT_ENGINE_COUNTERS_H
 
-#define WEFT_FOR_EACH_COUNTER(X)					\
-	X(TX_PACKETS, tx_packets)					\
-	X(TX_BYTES, tx_bytes)						\
-	X(TX_BATCHES, tx_batches)					\
-	X(RX_PACKETS, rx_packets)					\
-	X(RX_BYTES, rx_bytes)						\
-	X(RX_BATCHES, rx_batches)					\
-	X(HELLO_PEERS, hello_peers)					\
-	X(TX_RETRANSMITTED, tx_retransmitted_packets)			\
-	X(TX_PROBES, tx_probes)						\
-	X(TX_SEQUENCE_NAKS, tx_sequence_naks)				\
-	X(TX_RNR_NAKS, tx_rnr_naks)					\
-	X(TX_ERROR_NAKS, tx_error_naks)					\
-	X(RX_SEQUENCE_NAKS, rx_sequence_naks)				\
-	X(RX_RNR_NAKS, rx_rnr_naks)					\
-	X(RX_ERROR_NAKS, rx_error_naks)					\
-	X(ACK_TIMEOUTS, ack_timeouts)					\
-	X(RETRIES_EXCEEDED, retries_exceeded)				\
-	X(RNR_RETRIES_EXCEEDED, rnr_retries_exceeded)			\
-	X(CQ_OVERFLOWS, cq_overflows)					\
-	X(TX_NO_ROUTE, tx_no_route)					\
-	X(TX_TOO_BIG, tx_too_big)					\
-	X(TX_NO_MEMORY, tx_no_memory)					\
-	X(TX_DROPPED, tx_dropped)					\
-	X(RX_MALFORMED, rx_malformed)					\
-	X(RX_BAD_ICRC, rx_bad_icrc)					\
-	X(RX_BAD_PKEY, rx_bad_pkey)					\
-	X(RX_BAD_QKEY, rx_bad_qkey)					\
-	X(RX_BAD_LENGTH, rx_bad_length)					\
-	X(RX_BAD_ACCESS, rx_bad_access)					\
-	X(RX_BAD_OPCODE, rx_bad_opcode)					\
-	X(RX_BAD_HELLO, rx_bad_hello)					\
-	X(RX_UNKNOWN_QP, rx_unknown_qp)					\
-	X(RX_WRONG_ADDRESS, rx_wrong_address)				\
-	X(RX_WRONG_STATE, rx_wrong_state)				\
-	X(RX_DUPLICATE, rx_duplicate)					\
-	X(RX_OUT_OF_SEQUENCE, rx_out_of_sequence)			\
-	X(RX_NO_RECEIVE, rx_no_receive)					\
-	X(RX_OVERRUN, rx_overrun)
-
-#define WEFT_COUNTER_ENUMERATOR(symbol, name) WEFT_COUNT_##symbol,
-
 enum weft_counter {
-	WEFT_FOR_EACH_COUNTER(WEFT_COUNTER_ENUMERATOR)
+	WEFT_COUNT_TX_PACKETS,
+	WEFT_COUNT_TX_BYTES,
+	WEFT_COUNT_TX_BATCHES,
+	WEFT_COUNT_RX_PACKETS,
+	WEFT_COUNT_RX_BYTES,
+	WEFT_COUNT_RX_BATCHES,
+	WEFT_COUNT_HELLO_PEERS,
+	WEFT_COUNT_TX_RETRANSMITTED,
+	WEFT_COUNT_TX_PROBES,
+	WEFT_COUNT_TX_SEQUENCE_NAKS,
+	WEFT_COUNT_TX_RNR_NAKS,
+	WEFT_COUNT_TX_ERROR_NAKS,
+	WEFT_COUNT_RX_SEQUENCE_NAKS,
+	WEFT_COUNT_RX_RNR_NAKS,
+	WEFT_COUNT_RX_ERROR_NAKS,
+	WEFT_COUNT_ACK_TIMEOUTS,
+	WEFT_COUNT_RETRIES_EXCEEDED,
+	WEFT_COUNT_RNR_RETRIES_EXCEEDED,
+	WEFT_COUNT_CQ_OVERFLOWS,
+	WEFT_COUNT_TX_NO_ROUTE,
+	WEFT_COUNT_TX_TOO_BIG,
+	WEFT_COUNT_TX_NO_MEMORY,
+	WEFT_COUNT_TX_DROPPED,
+	WEFT_COUNT_RX_MALFORMED,
+	WEFT_COUNT_RX_BAD_ICRC,
+	WEFT_COUNT_RX_BAD_PKEY,
+	WEFT_COUNT_RX_BAD_QKEY,
+	WEFT_COUNT_RX_BAD_LENGTH,
+	WEFT_COUNT_RX_BAD_ACCESS,
+	WEFT_COUNT_RX_BAD_OPCODE,
+	WEFT_COUNT_RX_BAD_HELLO,
+	WEFT_COUNT_RX_UNKNOWN_QP,
+	WEFT_COUNT_RX_WRONG_ADDRESS,
+	WEFT_COUNT_RX_WRONG_STATE,
+	WEFT_COUNT_RX_DUPLICATE,
+	WEFT_COUNT_RX_OUT_OF_SEQUENCE,
+	WEFT_COUNT_RX_NO_RECEIVE,
+	WEFT_COUNT_RX_OVERRUN,
 	WEFT_COUNTERS
 };
 

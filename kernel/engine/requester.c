@@ -10,6 +10,8 @@
 
 /* So that a READ of ordinary size is one request, whatever the window. */
 #define MIN_READ_CHUNK	64U
+/* An invalidation behind more requests than this waits rather than search them. */
+#define MAX_KEY_SEARCH	128
 
 enum step {
 	STEP_DONE,		/* the cursor moved */
@@ -72,10 +74,13 @@ void weft_requester_retire(struct weft_visit *visit)
 		weft_requester_rewind(requester);
 }
 
-/* Whether an earlier request that may have to be sent again uses @key. */
+/* Whether an earlier request that may have to be sent again could be using @key. */
 static bool key_in_use(const struct weft_requester *requester, u32 key)
 {
 	u32 index, i;
+
+	if (requester->cursor - requester->sq.ring.head > MAX_KEY_SEARCH)
+		return true;
 
 	for (index = requester->sq.ring.head; index != requester->cursor; index++) {
 		const struct weft_send *send = weft_send_at(&requester->sq, index);

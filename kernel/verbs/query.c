@@ -134,15 +134,51 @@ int weft_query_pkey(struct ib_device *ib, u32 port, u16 index, u16 *pkey)
 	return 0;
 }
 
-#define COUNTER_DESCRIPTION(symbol, counter) { .name = #counter },
+/* The names are user ABI: add to them, but never rename one. */
+static const struct rdma_stat_desc counter_names[WEFT_COUNTERS] = {
+	[WEFT_COUNT_TX_PACKETS].name = "tx_packets",
+	[WEFT_COUNT_TX_BYTES].name = "tx_bytes",
+	[WEFT_COUNT_TX_BATCHES].name = "tx_batches",
+	[WEFT_COUNT_RX_PACKETS].name = "rx_packets",
+	[WEFT_COUNT_RX_BYTES].name = "rx_bytes",
+	[WEFT_COUNT_RX_BATCHES].name = "rx_batches",
+	[WEFT_COUNT_HELLO_PEERS].name = "hello_peers",
+	[WEFT_COUNT_TX_RETRANSMITTED].name = "tx_retransmitted_packets",
+	[WEFT_COUNT_TX_PROBES].name = "tx_probes",
+	[WEFT_COUNT_TX_SEQUENCE_NAKS].name = "tx_sequence_naks",
+	[WEFT_COUNT_TX_RNR_NAKS].name = "tx_rnr_naks",
+	[WEFT_COUNT_TX_ERROR_NAKS].name = "tx_error_naks",
+	[WEFT_COUNT_RX_SEQUENCE_NAKS].name = "rx_sequence_naks",
+	[WEFT_COUNT_RX_RNR_NAKS].name = "rx_rnr_naks",
+	[WEFT_COUNT_RX_ERROR_NAKS].name = "rx_error_naks",
+	[WEFT_COUNT_ACK_TIMEOUTS].name = "ack_timeouts",
+	[WEFT_COUNT_RETRIES_EXCEEDED].name = "retries_exceeded",
+	[WEFT_COUNT_RNR_RETRIES_EXCEEDED].name = "rnr_retries_exceeded",
+	[WEFT_COUNT_CQ_OVERFLOWS].name = "cq_overflows",
+	[WEFT_COUNT_TX_NO_ROUTE].name = "tx_no_route",
+	[WEFT_COUNT_TX_TOO_BIG].name = "tx_too_big",
+	[WEFT_COUNT_TX_NO_MEMORY].name = "tx_no_memory",
+	[WEFT_COUNT_TX_DROPPED].name = "tx_dropped",
+	[WEFT_COUNT_RX_MALFORMED].name = "rx_malformed",
+	[WEFT_COUNT_RX_BAD_ICRC].name = "rx_bad_icrc",
+	[WEFT_COUNT_RX_BAD_PKEY].name = "rx_bad_pkey",
+	[WEFT_COUNT_RX_BAD_QKEY].name = "rx_bad_qkey",
+	[WEFT_COUNT_RX_BAD_LENGTH].name = "rx_bad_length",
+	[WEFT_COUNT_RX_BAD_ACCESS].name = "rx_bad_access",
+	[WEFT_COUNT_RX_BAD_OPCODE].name = "rx_bad_opcode",
+	[WEFT_COUNT_RX_BAD_HELLO].name = "rx_bad_hello",
+	[WEFT_COUNT_RX_UNKNOWN_QP].name = "rx_unknown_qp",
+	[WEFT_COUNT_RX_WRONG_ADDRESS].name = "rx_wrong_address",
+	[WEFT_COUNT_RX_WRONG_STATE].name = "rx_wrong_state",
+	[WEFT_COUNT_RX_DUPLICATE].name = "rx_duplicate",
+	[WEFT_COUNT_RX_OUT_OF_SEQUENCE].name = "rx_out_of_sequence",
+	[WEFT_COUNT_RX_NO_RECEIVE].name = "rx_no_receive",
+	[WEFT_COUNT_RX_OVERRUN].name = "rx_overrun",
+};
 
 struct rdma_hw_stats *weft_query_alloc_counters(struct ib_device *ib, u32 port)
 {
-	static const struct rdma_stat_desc descriptions[] = {
-		WEFT_FOR_EACH_COUNTER(COUNTER_DESCRIPTION)
-	};
-
-	return rdma_alloc_hw_stats_struct(descriptions, WEFT_COUNTERS,
+	return rdma_alloc_hw_stats_struct(counter_names, WEFT_COUNTERS,
 					  RDMA_HW_STATS_DEFAULT_LIFESPAN);
 }
 
