@@ -11,7 +11,7 @@
 #define ID_COUNT	(0xffffff - FIRST_ID)
 
 /* A table stays at most a quarter full, so this many tries do not all collide. */
-#define MAX_ENTRIES	(1 << 22)
+#define MAX_ENTRIES	BIT(22)
 #define MAX_TRIES	64
 
 static const struct rhashtable_params params = {

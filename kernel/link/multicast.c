@@ -47,8 +47,8 @@ static struct weft_member *find_member(struct weft_port *port, const struct weft
 	struct weft_member *member;
 
 	lockdep_assert_held(&port->lock);
-	weft_multicast_for_each_member(port, member, group)
-		if (member->endpoint == endpoint)
+	hash_for_each_possible(port->members, member, node, ipv6_addr_hash(group))
+		if (member->endpoint == endpoint && ipv6_addr_equal(&member->group, group))
 			return member;
 	return NULL;
 }

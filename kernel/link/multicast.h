@@ -10,6 +10,7 @@
 /* For one port, however they are spread over groups and QPs. */
 #define WEFT_MAX_MEMBERS	1024
 
+/* In the port's table under ipv6_addr_hash() of its group. */
 struct weft_member {
 	struct hlist_node node;
 	struct in6_addr group;
@@ -18,12 +19,6 @@ struct weft_member {
 	unsigned int joins;		/* under the port's lock */
 	struct rcu_head rcu;
 };
-
-/* Under RCU or the port's lock. */
-#define weft_multicast_for_each_member(port, member, address)				\
-	hash_for_each_possible_rcu((port)->members, member, node, ipv6_addr_hash(address),	\
-				   lockdep_is_held(&(port)->lock))				\
-		if (!ipv6_addr_equal(&(member)->group, address)) {} else
 
 int weft_multicast_join(struct weft_port *port, struct weft_endpoint *endpoint,
 			const struct in6_addr *group);

@@ -108,6 +108,6 @@ u64 weft_port_read_counter(const struct weft_port *port, enum weft_counter count
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		sum += data_race(per_cpu_ptr(port->counters, cpu)->value[counter]);
+		sum += READ_ONCE(per_cpu_ptr(port->counters, cpu)->value[counter]);
 	return sum;
 }

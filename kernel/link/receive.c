@@ -60,13 +60,12 @@ static const u8 *contiguous(const struct sk_buff *skb, u32 offset, u32 size)
 
 	for (i = 0; i < skb_shinfo(skb)->nr_frags; i++) {
 		const skb_frag_t *fragment = &skb_shinfo(skb)->frags[i];
-		const u8 *bytes;
+		const u8 *bytes = skb_frag_address_safe(fragment);
+		u32 length = skb_frag_size(fragment);
 
-		if (offset < skb_frag_size(fragment)) {
-			bytes = skb_frag_address_safe(fragment);
-			return bytes && offset + size <= skb_frag_size(fragment) ? bytes + offset : NULL;
-		}
-		offset -= skb_frag_size(fragment);
+		if (offset < length)
+			return bytes && offset + size <= length ? bytes + offset : NULL;
+		offset -= length;
 	}
 	return NULL;
 }
@@ -187,6 +186,7 @@ void weft_rx_count_stray(const struct net *net, const struct sk_buff *skb,
 static void hand_over(struct weft_endpoint *endpoint, struct sk_buff *skb, bool is_response,
 		      bool at_once)
 {
+	struct weft_runner *runner = is_response ? &endpoint->requester : &endpoint->responder;
 	u32 packets = weft_rx_packets_left(skb);
 
 	weft_port_count(endpoint->port, WEFT_COUNT_RX_PACKETS, packets);
@@ -194,7 +194,7 @@ static void hand_over(struct weft_endpoint *endpoint, struct sk_buff *skb, bool 
 	if (packets > 1)
 		weft_port_count(endpoint->port, WEFT_COUNT_RX_BATCHES, 1);
 	cb(skb)->is_response = is_response;
-	weft_runner_deliver(is_response ? &endpoint->requester : &endpoint->responder, skb, at_once);
+	weft_runner_deliver(runner, skb, at_once);
 }
 
 static bool copy_to_members(struct weft_port *port, struct sk_buff *skb,
@@ -208,9 +208,13 @@ static bool copy_to_members(struct weft_port *port, struct sk_buff *skb,
 		return false;
 
 	cb(skb)->vlan_id = address->vlan_id;
-	weft_multicast_for_each_member(port, member, group) {
-		struct sk_buff *copy = skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN);
+	hash_for_each_possible_rcu(port->members, member, node, ipv6_addr_hash(group)) {
+		struct sk_buff *copy;
 
+		if (!ipv6_addr_equal(&member->group, group))
+			continue;
+
+		copy = skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN);
 		if (copy)
 			hand_over(member->endpoint, copy, false, members < MEMBERS_AT_ONCE);
 		else

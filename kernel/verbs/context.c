@@ -56,7 +56,8 @@ void weft_context_release(struct ib_ucontext *ib)
 
 int weft_pd_alloc(struct ib_pd *ib, struct ib_udata *udata)
 {
-	return weft_udata_exchange(udata, NULL, 0) ?: weft_device_charge(ib->device, WEFT_OBJECT_PD);
+	return weft_udata_exchange(udata, NULL, 0) ?:
+	       weft_device_charge(ib->device, WEFT_OBJECT_PD);
 }
 
 int weft_pd_dealloc(struct ib_pd *ib, struct ib_udata *udata)

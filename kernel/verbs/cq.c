@@ -225,7 +225,8 @@ static void unpack(const struct weft_cqe *cqe, struct ib_wc *wc)
 		.dlid_path_bits = cqe->dlid_path_bits,
 		.port_num = WEFT_PORT_NUM,
 		.vlan_id = cqe->vlan_id,
-		.network_hdr_type = cqe->flags & WEFT_CQE_IPV4 ? RDMA_NETWORK_IPV4 : RDMA_NETWORK_IPV6,
+		.network_hdr_type = cqe->flags & WEFT_CQE_IPV4 ? RDMA_NETWORK_IPV4 :
+								 RDMA_NETWORK_IPV6,
 	};
 }
 

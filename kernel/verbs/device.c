@@ -34,9 +34,17 @@ static int set_max_rd_atomic(const char *value, const struct kernel_param *param
 module_param_call(max_rd_atomic, set_max_rd_atomic, param_get_uint, &max_rd_atomic, 0644);
 MODULE_PARM_DESC(max_rd_atomic, "READs and atomics that a QP of a new device may have outstanding (1-128)");
 
+/* The registered device on @netdev, with a reference for ib_device_put(); or NULL. */
+struct ib_device *weft_device_get(struct net_device *netdev)
+{
+	return ib_device_get_by_netdev(netdev, (enum rdma_driver_id)WEFT_DRIVER_ID);
+}
+
 int weft_device_charge(struct ib_device *ib, enum weft_object kind)
 {
-	return atomic_add_unless(&weft_device_of(ib)->objects[kind], 1, WEFT_MAX_OBJECTS) ? 0 : -ENOMEM;
+	atomic_t *count = &weft_device_of(ib)->objects[kind];
+
+	return atomic_add_unless(count, 1, WEFT_MAX_OBJECTS) ? 0 : -ENOMEM;
 }
 
 void weft_device_uncharge(struct ib_device *ib, enum weft_object kind)
@@ -91,6 +99,7 @@ static const struct ib_device_ops device_ops = {
 	.get_dma_mr = weft_mr_get_dma,
 	.get_hw_stats = weft_query_counters,
 	.get_link_layer = weft_query_link_layer,
+	.get_netdev = weft_gid_netdev,
 	.get_port_immutable = weft_query_port_immutable,
 	.map_mr_sg = weft_mr_map_sg,
 	.mmap = weft_shared_mmap,
@@ -201,15 +210,18 @@ static int try_add(const char *name, struct net *net, struct net_device *netdev)
 
 	err = ib_device_set_netdev(&device->ib, netdev, WEFT_PORT_NUM) ?:
 	      ib_register_device(&device->ib, name, NULL);
-	if (err) {
-		ib_dealloc_device(&device->ib);
-		/* The core's word for a name that is taken. */
-		if (err == -ENFILE) {
-			pr_err("an RDMA device named %s exists, perhaps in another namespace\n", name);
-			err = -EEXIST;
-		}
+	if (!err) {
+		weft_gid_fill(netdev);
+		return 0;
 	}
-	return err;
+
+	ib_dealloc_device(&device->ib);
+	if (err != -ENFILE)
+		return err;
+
+	/* The core's word for a name that is taken. */
+	pr_err("an RDMA device named %s exists, perhaps in another namespace\n", name);
+	return -EEXIST;
 }
 
 /* RTNL is not held, so the interface may move at any time. Its namespace is read once. */

@@ -9,13 +9,13 @@
 
 #define WEFT_PORT_NUM		1
 #define WEFT_GID_TABLE_SIZE	256
-#define WEFT_MAX_WR		(1 << 15)
-#define WEFT_MAX_CQE		(1 << 22)
+#define WEFT_MAX_WR		32768
+#define WEFT_MAX_CQE		4194304
 #define WEFT_MAX_MR_SIZE	BIT_ULL(39)
 #define WEFT_MAX_FAST_PAGES	4096
 
 /* The most objects of each kind on one device. */
-#define WEFT_MAX_OBJECTS	(1 << 20)
+#define WEFT_MAX_OBJECTS	1048576
 
 enum weft_object {
 	WEFT_OBJECT_PD,
@@ -47,6 +47,7 @@ static inline struct weft_device *weft_device_of(struct ib_device *ib)
 }
 
 int weft_device_add(const char *name, struct net_device *netdev);
+struct ib_device *weft_device_get(struct net_device *netdev);
 int weft_device_charge(struct ib_device *ib, enum weft_object kind);
 void weft_device_uncharge(struct ib_device *ib, enum weft_object kind);
 

@@ -6,9 +6,9 @@
  * program fails at once.
  */
 
+#include <linux/if_vlan.h>
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
-#include <weft/commands.h>
 
 #include "verbs/gid.h"
 
@@ -44,6 +44,34 @@ void weft_gid_explain_zero(const struct weft_device *device)
 				    dev_name(&device->ib.dev), device->port.netdev->name);
 }
 
+/*
+ * The core gives a VLAN's addresses only to a device on the card below it, and
+ * GID 0 only to a device on the VLAN itself. It does the first from its
+ * workqueue, so there a device on a VLAN claims to be on the card.
+ * Registration, and whoever else asks, gets the truth.
+ */
+struct net_device *weft_gid_netdev(struct ib_device *ib, u32 port)
+{
+	struct net_device *netdev = weft_device_of(ib)->port.netdev;
+
+	if (is_vlan_dev(netdev) && current_work())
+		netdev = vlan_dev_real_dev(netdev);
+	dev_hold(netdev);
+	return netdev;
+}
+
+/* An interface above the port's, but in another namespace, needs a device of its own. */
+static bool belongs_to_port(struct net_device *netdev, const struct weft_port *port)
+{
+	bool belongs;
+
+	rcu_read_lock();
+	belongs = net_eq(dev_net(netdev), port->net) &&
+		  (netdev == port->netdev || netdev_has_upper_dev_all_rcu(port->netdev, netdev));
+	rcu_read_unlock();
+	return belongs;
+}
+
 /* The port mirrors the table, for packets to be checked against without a lock. */
 int weft_gid_add(const struct ib_gid_attr *attr, void **context)
 {
@@ -52,8 +80,7 @@ int weft_gid_add(const struct ib_gid_attr *attr, void **context)
 	struct net_device *netdev = rcu_dereference_protected(attr->ndev, true);
 	struct in6_addr ip;
 
-	/* A VLAN or macvlan in another namespace needs a device of its own there. */
-	if (!net_eq(dev_net(netdev), device->port.net))
+	if (!belongs_to_port(netdev, &device->port))
 		return -EXDEV;
 
 	memcpy(&ip, &attr->gid, sizeof(ip));
@@ -83,25 +110,11 @@ static void rescan(struct work_struct *work)
 	kfree(request);
 }
 
-/*
- * The core follows the addresses of Ethernet interfaces only, and does not
- * offer GID 0 again when its address turns up. A rescan does both. It takes
- * RTNL, which the caller may hold.
- */
-static void address_added(struct net_device *netdev, const struct in6_addr *ipv6)
+/* A rescan takes RTNL, which the caller may hold. It consumes a reference to @ib. */
+static void request_rescan(struct ib_device *ib)
 {
-	struct ib_device *ib = ib_device_get_by_netdev(netdev, (enum rdma_driver_id)WEFT_DRIVER_ID);
-	struct weft_rescan *request = NULL;
-	struct in6_addr zero = { .s6_addr = { 0xfe, 0x80 } };
+	struct weft_rescan *request = kmalloc(sizeof(*request), GFP_ATOMIC);
 
-	if (!ib)
-		return;
-
-	if (netdev->type == ARPHRD_ETHER)
-		addrconf_ifid_eui48(zero.s6_addr + 8, netdev);
-	if (netdev->type != ARPHRD_ETHER ||
-	    (ipv6 && ipv6_addr_equal(ipv6, &zero) && READ_ONCE(weft_device_of(ib)->lacks_gid_zero)))
-		request = kmalloc(sizeof(*request), GFP_ATOMIC);
 	if (!request) {
 		ib_device_put(ib);
 		return;
@@ -110,6 +123,42 @@ static void address_added(struct net_device *netdev, const struct in6_addr *ipv6
 	request->ib = ib;
 	INIT_WORK(&request->work, rescan);
 	queue_work(rescan_queue, &request->work);
+}
+
+/* Completes the table of a device that has just been added on @netdev. */
+void weft_gid_fill(struct net_device *netdev)
+{
+	struct ib_device *ib = is_vlan_dev(netdev) ? weft_device_get(netdev) : NULL;
+
+	if (ib) {
+		request_rescan(ib);
+		flush_workqueue(rescan_queue);
+	}
+}
+
+static bool is_gid_zero(struct net_device *netdev, const struct in6_addr *ip)
+{
+	struct in6_addr zero = { .s6_addr = { 0xfe, 0x80 } };
+
+	return ip && !addrconf_ifid_eui48(zero.s6_addr + 8, netdev) && ipv6_addr_equal(ip, &zero);
+}
+
+/*
+ * The core follows the addresses of Ethernet interfaces only, and does not
+ * offer GID 0 again when its address turns up. A rescan does both.
+ */
+static void address_added(struct net_device *netdev, const struct in6_addr *ipv6)
+{
+	struct ib_device *ib = weft_device_get(netdev);
+
+	if (!ib)
+		return;
+
+	if (netdev->type != ARPHRD_ETHER ||
+	    (READ_ONCE(weft_device_of(ib)->lacks_gid_zero) && is_gid_zero(netdev, ipv6)))
+		request_rescan(ib);
+	else
+		ib_device_put(ib);
 }
 
 static int ipv4_event(struct notifier_block *block, unsigned long event, void *data)

@@ -7,7 +7,6 @@
 #include <linux/ethtool.h>
 #include <linux/rtnetlink.h>
 #include <rdma/ib_addr.h>
-#include <weft/commands.h>
 
 #include "verbs/netdev.h"
 #include "verbs/parent.h"
@@ -53,7 +52,7 @@ static void follow(struct weft_device *device)
 static int netdev_event(struct notifier_block *block, unsigned long event, void *info)
 {
 	struct net_device *netdev = netdev_notifier_info_to_dev(info);
-	struct ib_device *ib = ib_device_get_by_netdev(netdev, (enum rdma_driver_id)WEFT_DRIVER_ID);
+	struct ib_device *ib = weft_device_get(netdev);
 	struct weft_device *device;
 
 	if (!ib)

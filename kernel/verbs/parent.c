@@ -23,9 +23,9 @@ static DEFINE_IDA(parent_ids);
 static ssize_t show_cpus(struct device *parent, bool as_list, char *text)
 {
 	int node = dev_to_node(parent);
+	const struct cpumask *cpus = node == NUMA_NO_NODE ? cpu_online_mask : cpumask_of_node(node);
 
-	return cpumap_print_to_pagebuf(as_list, text,
-				       node == NUMA_NO_NODE ? cpu_online_mask : cpumask_of_node(node));
+	return cpumap_print_to_pagebuf(as_list, text, cpus);
 }
 
 static ssize_t local_cpus_show(struct device *parent, struct device_attribute *attr, char *text)

@@ -6,12 +6,7 @@
 #include "verbs/qp.h"
 #include "verbs/srq.h"
 
-#define SEND_FLAGS	(IB_SEND_FENCE | IB_SEND_SIGNALED | IB_SEND_SOLICITED | IB_SEND_INLINE)
-
 static_assert(sizeof(struct ib_sge) == sizeof(struct weft_sge));
-static_assert((int)IB_SEND_FENCE == WEFT_SEND_FENCE && (int)IB_SEND_SIGNALED == WEFT_SEND_SIGNALED &&
-	      (int)IB_SEND_SOLICITED == WEFT_SEND_SOLICITED &&
-	      (int)IB_SEND_INLINE == WEFT_SEND_INLINE);
 
 static void *free_slot(const struct weft_ring *ring, u32 tail)
 {
@@ -29,6 +24,14 @@ static bool publish(const struct weft_ring *ring, u32 tail)
 	/* Pairs with weft_ring_request_doorbell(). */
 	smp_mb();
 	return READ_ONCE(ring->control->need_doorbell);
+}
+
+static u8 ring_flags(int flags)
+{
+	return (flags & IB_SEND_FENCE ? WEFT_SEND_FENCE : 0) |
+	       (flags & IB_SEND_SIGNALED ? WEFT_SEND_SIGNALED : 0) |
+	       (flags & IB_SEND_SOLICITED ? WEFT_SEND_SOLICITED : 0) |
+	       (flags & IB_SEND_INLINE ? WEFT_SEND_INLINE : 0);
 }
 
 static int write_inline(struct weft_send_wqe *wqe, const struct ib_send_wr *wr, u32 room)
@@ -66,7 +69,7 @@ static int write_send(const struct weft_verbs_qp *qp, struct weft_send_wqe *wqe,
 	memset(wqe, 0, sizeof(*wqe));
 	wqe->wr_id = wr->wr_id;
 	wqe->opcode = wr->opcode;
-	wqe->flags = wr->send_flags & SEND_FLAGS;
+	wqe->flags = ring_flags(wr->send_flags);
 	wqe->immediate = wr->ex.imm_data;
 
 	switch (wr->opcode) {

@@ -20,8 +20,8 @@ struct weft_verbs_qp {
 	/* A kernel user's view of the rings, which the engine's resets leave alone. */
 	struct weft_ring send_ring;
 	struct weft_ring recv_ring;
-	spinlock_t send_post_lock;
-	spinlock_t recv_post_lock;
+	spinlock_t send_post_lock;	/* each guards its ring's tail and free slots */
+	spinlock_t recv_post_lock;	/* both are taken in any context */
 };
 
 static inline struct weft_verbs_qp *weft_verbs_qp_of(struct ib_qp *ib)

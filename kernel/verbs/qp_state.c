@@ -63,7 +63,7 @@ static struct weft_path *create_path(struct weft_verbs_qp *qp, const struct ib_q
 		return ERR_PTR(-ENOMEM);
 
 	if (!(mask & IB_QP_DEST_QPN))
-		dest_qpn = data_race(qp->endpoint->qp.dest_qpn);
+		dest_qpn = READ_ONCE(qp->endpoint->qp.dest_qpn);
 	err = weft_path_init(path, &attr->ah_attr, qp->ib.qp_num, dest_qpn);
 	if (err) {
 		kfree(path);

@@ -7,6 +7,7 @@
 
 int weft_srq_create(struct ib_srq *ib, struct ib_srq_init_attr *init, struct ib_udata *udata)
 {
+	struct ib_event about = { .device = ib->device, .element.srq = ib };
 	struct weft_srq *srq = weft_srq_of(ib);
 	struct weft_create_srq_resp response;
 	struct ib_srq_attr *attr = &init->attr;
@@ -24,8 +25,7 @@ int weft_srq_create(struct ib_srq *ib, struct ib_srq_init_attr *init, struct ib_
 
 	spin_lock_init(&srq->post_lock);
 	spin_lock_init(&srq->lock);
-	weft_events_open(&srq->events, (struct ib_event) { .device = ib->device, .element.srq = ib },
-			 ib->event_handler, ib->srq_context);
+	weft_events_open(&srq->events, about, ib->event_handler, ib->srq_context);
 
 	srq->max_sge = max(attr->max_sge, 1U);
 	response.recv = weft_shared_plan_ring(&size, attr->max_wr,
