@@ -111,8 +111,13 @@ add_device() {
 
 host_is_ready() {
 	port_is "$1" ACTIVE && gid_index "$1" "${IP4[$1]}" &&
-		{ ! has_ipv6 || gid_index "$1" "${IP6[$1]}"; }
+		{ ! has_ipv6 || { gid_index "$1" "${IP6[$1]}" && can_find_neighbours "$1"; }; }
 } >/dev/null
+
+# IPv6 asks for neighbours from the link-local address, and the RDMA core waits only a second.
+can_find_neighbours() {
+	[[ $(ip -n "$1" -oneline address show) != *tentative* ]]
+}
 
 # port_is HOST ACTIVE|DOWN
 port_is() {

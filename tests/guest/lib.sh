@@ -52,6 +52,8 @@ install_weft() {
 		"insmod ${WEFT_MODULE@Q} \$CMDLINE_OPTS" >/run/modprobe.d/weft.conf
 	modprobe -a weft veth
 	ulimit -l unlimited
+	# New namespaces skip the seconds of duplicate address detection.
+	sysctl -qe net.core.devconf_inherit_init_net=1 net.ipv6.conf.default.accept_dad=0
 }
 
 # Prints the lines of a kernel log that report a bug, and fails if there are none.

@@ -185,3 +185,35 @@ within_host() {
 	two_hosts
 	SERVER=$CLIENT "$@"
 }
+
+is_capturing() {
+	[[ $(</run/tcpdump.log) == *listening* ]]
+}
+
+# capture_one HOST INTERFACE FILTER: watches for a packet. expect_captured waits for it.
+capture_one() {
+	: >/run/tcpdump.log
+	ip netns exec "$1" timeout 30 tcpdump -Z root -n -c 1 --immediate-mode -i "$2" "$3" \
+		2>>/run/tcpdump.log &
+	capture=$!
+	wait_for is_capturing
+}
+
+expect_captured() {
+	wait "$capture" || fail "the packet was not seen: $(</run/tcpdump.log)"
+}
+
+# verbs_test FILTER: runs the project's verbs tests that match, with $CLIENT as
+# their host A, $SERVER as B, and $THIRD, if it is set, as C.
+verbs_test() {
+	local role host settings=()
+
+	for role in "A:$CLIENT" "B:$SERVER" ${THIRD:+"C:$THIRD"}; do
+		host=${role#*:}
+		settings+=("VERBS_DEVICE_${role%:*}=${DEVICE[$host]}")
+		settings+=("VERBS_GID_${role%:*}=$(gid_index "$host" "$(address_of "$host")")")
+	done
+	env "${settings[@]}" "$BUILD/tests/verbs-test" --gtest_brief=1 --gtest_filter="$1" |
+		tee /run/verbs.log
+	expect_match 'PASSED +\] [1-9]' "$(</run/verbs.log)"
+}

@@ -14,18 +14,6 @@ RXE_CAN+=':Collectives.Slices*:Srq.Feeds*:ErrorInAChain.Remote:Protection.Unreli
 RXE_CAN+=':Window.GrantsAccess*Classic:Window.GrantsOnly*Classic'
 RXE_CAN+='-Datagram.QkeyWithItsTopBit*:Datagram.LongerThanTheMtu*'
 
-# verbs_test FILTER: runs the tests that match, with $CLIENT as host A and $SERVER as host B.
-verbs_test() {
-	local gid_a gid_b
-
-	gid_a=$(gid_index "$CLIENT" "$(address_of "$CLIENT")")
-	gid_b=$(gid_index "$SERVER" "$(address_of "$SERVER")")
-	VERBS_DEVICE_A=${DEVICE[$CLIENT]} VERBS_GID_A=$gid_a \
-		VERBS_DEVICE_B=${DEVICE[$SERVER]} VERBS_GID_B=$gid_b \
-		"$BUILD/tests/verbs-test" --gtest_brief=1 --gtest_filter="$1" | tee /run/verbs.log
-	expect_match 'PASSED +\] [1-9]' "$(</run/verbs.log)"
-}
-
 across() {
 	two_hosts
 	crossing 10 10 verbs_test "$1"
@@ -90,12 +78,19 @@ mtu_mismatch_is_counted() {
 	expect_counter weft_b rx_bad_length -ge 2
 }
 
+# veth queues a packet on its sender's CPU, so it reorders what rxe sends from two.
+# A wire would not. Steering each end's packets to one CPU keeps them in order.
 against_rxe() {
+	local host
+
 	two_hosts "$@"
+	for host in a b; do
+		on $host tee "/sys/class/net/${INTERFACE[$host]}/queues/rx-0/rps_cpus" <<<1 >/dev/null
+	done
 	crossing 1000 1000 verbs_test "$RXE_CAN"
 }
 
-TIMEOUT=240 testcase all across '-Huge.*'
+TIMEOUT=240 testcase all across '-Huge.*:ThreeHosts.*'
 TIMEOUT=180 testcase huge between_hosts verbs_test 'Huge.*'
 FAMILY=6 testcase ipv6 across "$BASICS:RandomMix.*Classic:Datagram.*:Multicast.*"
 ONCE=1 MTU=9000 testcase jumbo across "$BASICS:Data.EveryPathMtu/*Classic:RandomMix.*Extended"

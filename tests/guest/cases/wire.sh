@@ -3,10 +3,6 @@
 #
 # What Weft puts on the wire, as judged by Scapy.
 
-is_capturing() {
-	[[ $(</run/tcpdump.log) == *listening* ]]
-}
-
 packets_sent() {
 	echo $(($(counter weft_a tx_packets) + $(counter weft_b tx_packets)))
 }

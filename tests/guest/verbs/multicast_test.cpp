@@ -82,6 +82,22 @@ struct Multicast : TwoHosts {
     Member second{b};
 };
 
+struct ThreeHosts : Multicast {
+    Host c{"C"};
+    Member third{c};
+};
+
+TEST_F(ThreeHosts, OneCopyForEachMemberAndNoneAfterLeaving) {
+    first.join(1);
+    third.join(1);
+    expect_delivery(1, {&first, &third});
+    first.leave(1);
+    expect_delivery(1, {&third});
+    third.leave(1);
+    expect_delivery(1, {});
+    third.received->expect_empty();
+}
+
 TEST_F(Multicast, OneCopyForEachMemberAndNoneAfterLeaving) {
     first.join(1);
     second.join(1);

@@ -1,0 +1,213 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# Devices on the kinds of interface that people have.
+
+# Namespaces a and b, joined by a veth pair named NAME at both ends.
+wire() {
+	ip link add "$1" netns a type veth peer "$1" netns b
+	ip -n a link set "$1" up
+	ip -n b link set "$1" up
+}
+
+wired_namespaces() {
+	add_namespace a weft
+	add_namespace b weft
+	wire wire0
+}
+
+# Each host has made its eth0 by now.
+bring_up() {
+	local host
+
+	for host in a b; do
+		configure_interface $host
+		add_device $host weft
+	done
+	wait_for host_is_ready a
+	wait_for host_is_ready b
+}
+
+verbs_traffic() {
+	COUNT=5 pingpong rc 65536
+	expect_counter weft_a tx_batches -ge 4
+}
+
+all_traffic() {
+	verbs_traffic
+	run_rping
+}
+
+# stacked TYPE [OPTION]...: eth0 is an interface of that type on top of the veth.
+stacked() {
+	wired_namespaces
+	ip -n a link add eth0 link wire0 type "$@"
+	ip -n b link add eth0 link wire0 type "$@"
+	bring_up
+	all_traffic
+}
+
+tagged_traffic() {
+	capture_one b wire0 "vlan $1 and udp dst port 4791"
+	all_traffic
+	expect_captured
+}
+
+# One device for each VLAN, so two on one card.
+device_per_vlan() {
+	local host
+
+	wired_namespaces
+	for host in a b; do
+		ip -n $host link add eth0 link wire0 type vlan id 10
+		ip -n $host link add eth1 link wire0 up type vlan id 20
+	done
+	bring_up
+	tagged_traffic 10
+	expect_match 'netdev eth0' "$(on a rdma link show weft_a/1)"
+	start_server ibv_rc_pingpong -c -n 20 -d weft_b -g 0
+	run_client ibv_rc_pingpong -c -n 20 -d weft_a -g 0 "${IP4[b]}"
+
+	IP4+=([a]=198.51.100.1 [b]=198.51.100.2) DEVICE+=([a]=weft_a2 [b]=weft_b2)
+	for host in a b; do
+		ip -n $host address add "${IP4[$host]}/24" dev eth1
+		on $host rdma link add "${DEVICE[$host]}" type weft netdev eth1
+		echo 0 >"/sys/class/infiniband/${DEVICE[$host]}/ports/1/hw_counters/lifespan"
+		wait_for gid_index $host "${IP4[$host]}"
+	done
+	! gid_index a 192.0.2.1 || fail "the second VLAN's device has the first one's address"
+	tagged_traffic 20
+}
+
+# As with hardware: the device is on the card, and has its VLANs' addresses.
+vlan_above_device() {
+	local host
+
+	wired_namespaces
+	for host in a b; do
+		ip -n $host link add eth0 link wire0 type vlan id 30
+		configure_interface $host
+		INTERFACE[$host]=wire0
+		add_device $host weft
+	done
+	wait_for host_is_ready a
+	wait_for host_is_ready b
+	tagged_traffic 30
+}
+
+# enslaving TYPE [OPTION]...: eth0 is an interface of that type that owns the veths in $WIRES.
+enslaving() {
+	local host name
+
+	for host in a b; do
+		ip -n $host link add eth0 type "$@"
+		for name in ${WIRES:-wire0}; do
+			printf 'link set %s\n' "$name down" "$name master eth0" "$name up"
+		done | ip -n $host -batch -
+	done
+	bring_up
+}
+
+on_bridge() {
+	wired_namespaces
+	enslaving bridge
+	all_traffic
+}
+
+has_sent() {
+	(($(counter weft_a tx_packets) >= $1))
+}
+
+fail_over_soon() {
+	wait_for has_sent $(($(counter weft_a tx_packets) + 500))
+	ip -n a link set wire0 down
+}
+
+bond_failover() {
+	local failover
+
+	wired_namespaces
+	wire wire1
+	WIRES='wire0 wire1' enslaving bond mode active-backup miimon 10 primary wire0
+	run_rping
+
+	start_server rping -s -a "${IP4[b]}" -V -S 32000
+	fail_over_soon &
+	failover=$!
+	crossing 3000 3000 on a rping -c -a "${IP4[b]}" -V -C 100 -S 32000
+	wait $failover
+	# The RDMA core renews a bond's GIDs, and cannot send the disconnect from an old one.
+	stop_server
+	expect_match 'active_slave wire1' "$(ip -n a -details link show eth0)"
+	all_traffic
+}
+
+# rdma_cm is left out: the RDMA core resolves RoCE addresses on Ethernet interfaces only.
+on_wireguard() {
+	local host peer
+	local -A outer=([a]=198.51.100.1 [b]=198.51.100.2)
+
+	wired_namespaces
+	for host in a b; do
+		(umask 077 && wg genkey >/run/$host.key)
+		ip -n $host address add "${outer[$host]}/24" dev wire0
+		ip -n $host link add eth0 type wireguard
+	done
+	for host in a b; do
+		[[ $host == a ]] && peer=b || peer=a
+		on $host wg set eth0 listen-port 51820 private-key /run/$host.key \
+			peer "$(wg pubkey </run/$peer.key)" endpoint "${outer[$peer]}:51820" \
+			allowed-ips "${IP4[$peer]},${IP6[$peer]}"
+		# The device comes first, so that it has to notice the addresses.
+		add_device $host weft
+		configure_interface $host
+	done
+	wait_for host_is_ready a
+	wait_for host_is_ready b
+	verbs_traffic
+	FAMILY=6 COUNT=5 pingpong ud 1000
+}
+
+unprivileged_user() {
+	local -a as_nobody=(prlimit --memlock=8388608 setpriv --reuid=65534 --regid=65534 --clear-groups)
+
+	two_hosts
+	start_server "${as_nobody[@]}" rping -s -a "${IP4[b]}" -V -C 20 -S 4000
+	crossing 80 80 run_client "${as_nobody[@]}" rping -c -a "${IP4[b]}" -V -C 20 -S 4000
+}
+
+# What programs read to choose a device and to place themselves near it.
+discovery() {
+	local parent=/sys/class/infiniband/weft_a/device
+
+	two_hosts
+	expect_match '^eth0$' "$(on a ls $parent/net)"
+	expect_match '^-1$' "$(<$parent/numa_node)"
+	expect_match '^0-1$' "$(<$parent/local_cpulist)"
+	expect_match '^0*3$' "$(<$parent/local_cpus)"
+	expect_match '^10 Gb/sec' "$(</sys/class/infiniband/weft_a/ports/1/rate)"
+	[[ ! -e $parent/modalias ]] || fail "the parent looks like hardware"
+
+	printf 'link set eth0 %s\n' down 'name wan0' | ip -n a -batch -
+	expect_match '^wan0$' "$(on a ls $parent/net)"
+}
+
+refusals() {
+	two_hosts
+	! on a rdma link add other type weft netdev eth0 || fail "eth0 got a second device"
+	expect_match 'eth0 already has a Weft device' "$(dmesg)"
+	! on a rdma link add weft_b type weft netdev lo || fail "a name was used twice"
+	expect_match 'named weft_b exists' "$(dmesg)"
+	pingpong rc 4096
+}
+
+testcase device-per-vlan device_per_vlan
+testcase vlan-above-device vlan_above_device
+testcase macvlan stacked macvlan mode bridge
+testcase ipvlan stacked ipvlan mode l2
+testcase bridge on_bridge
+testcase bond-failover bond_failover
+testcase wireguard on_wireguard
+testcase unprivileged-user unprivileged_user
+testcase discovery discovery
+testcase refusals refusals

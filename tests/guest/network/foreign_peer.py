@@ -1,0 +1,139 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Usage: foreign_peer.py DEVICE GID_INDEX DEVICE_ADDRESS OWN_ADDRESS STRANGER_ADDRESS
+
+Plays another vendor's RoCE device over a raw socket: first a correct one whose
+headers differ from Weft's, then one that makes each kind of mistake.
+"""
+
+import json
+import socket
+import struct
+import subprocess
+import sys
+import zlib
+from ipaddress import ip_address
+from itertools import product
+
+import pyverbs.enums as e
+from endpoint import BUFFER_SIZE, QKEY, Endpoint, wait_until
+
+ROCE_PORT, HELLO_PORT = 4791, 4792
+OWN_QPN, FIRST_PSN = 0x77, 0xFFFFFC
+SEND_ONLY, WRITE_ONLY, ACKNOWLEDGE, UD_SEND_ONLY, CNP = 0x04, 0x0A, 0x11, 0x64, 0x81
+UC = 0x20
+ACK, RNR_NAK, SEQUENCE_NAK, ACCESS_NAK = 0x1F, 0x20, 0x60, 0x62
+DONT_FRAGMENT = 0x4000
+
+device, gid_index = sys.argv[1], int(sys.argv[2])
+weft, own, stranger = map(ip_address, sys.argv[3:])
+
+output = socket.socket(socket.AF_INET, socket.SOCK_RAW, socket.IPPROTO_RAW)
+answers = socket.socket(socket.AF_INET, socket.SOCK_RAW, socket.IPPROTO_UDP)
+answers.settimeout(20)
+
+
+def icrc(datagram):
+    masked = bytearray(datagram)
+    for offset in 1, 8, 10, 11, 26, 27, 32:  # TOS, TTL, both checksums, FECN and BECN
+        masked[offset] = 0xFF
+    return struct.pack("<I", zlib.crc32(b"\xff" * 8 + masked))
+
+
+def bth(opcode, qpn, psn, migrated=True, congested=False, pkey=0xFFFF):
+    marks = 0xC0000000 if congested else 0
+    ack_request = 0x80000000
+    return struct.pack("!BBHII", opcode, migrated << 6, pkey, marks | qpn, ack_request | psn % 2**24)
+
+
+def send(body, ip_id=1, tos=0, flags=DONT_FRAGMENT, source=own, port=ROCE_PORT, damage=0):
+    length = 8 + len(body) + 4
+    datagram = struct.pack("!BBHHHBBH", 0x45, tos, 20 + length, ip_id, flags, 64, 17, 0)
+    datagram += source.packed + weft.packed + struct.pack("!HHHH", 50000, port, length, 0) + body
+    check = bytearray(icrc(datagram))
+    check[0] ^= damage
+    output.sendto(datagram + check, (str(weft), 0))
+
+
+def expect_answer(psn, syndrome):
+    while struct.unpack_from("!H", datagram := answers.recv(2048), 22)[0] != ROCE_PORT:
+        pass
+    assert datagram[-4:] == icrc(datagram[:-4]), "the answer's ICRC is wrong"
+    assert datagram[26:28] == bytes(2), "a foreign peer got a UDP checksum"
+    opcode, qpn, sequence, got = struct.unpack_from("!B3xIIB", datagram, 28)
+    if syndrome == RNR_NAK:
+        got &= 0x60
+    assert (opcode, qpn, sequence, got) == (ACKNOWLEDGE, OWN_QPN, psn % 2**24, syndrome), datagram
+
+
+def counters():
+    command = ["rdma", "-j", "statistic", "show", "link", f"{device}/1"]
+    return json.loads(subprocess.check_output(command))[0]
+
+
+def write(target, psn, offset, data, rkey=None, **options):
+    reth = struct.pack("!QII", target.mr.buf + offset, rkey or target.mr.rkey, len(data))
+    return bth(WRITE_ONLY, target.qp.qp_num, psn, **options) + reth + data
+
+
+def unusual_headers(target):
+    psn, expected = FIRST_PSN, b""
+    for migrated, ecn, ip_id in product((False, True), range(4), (1, 0x1234, 0xFFFF)):
+        data = struct.pack("!Q", psn)
+        body = write(target, psn, len(expected), data, migrated=migrated, congested=ecn == 3)
+        send(body, ip_id=ip_id, tos=0x68 | ecn, flags=DONT_FRAGMENT if migrated else 0)
+        expect_answer(psn, ACK)
+        psn, expected = psn + 1, expected + data
+    assert target.mr.read(len(expected), 0) == expected
+    return psn
+
+
+def mistakes(target, datagrams, psn):
+    def datagram(qkey, size):
+        return bth(UD_SEND_ONLY, datagrams.qp.qp_num, 0) + struct.pack("!II", qkey, 9) + bytes(size)
+
+    before = target.mr.read(BUFFER_SIZE, 0)
+    qpn, poison = target.qp.qp_num, b"\xee" * 8
+    good = write(target, psn, 0, poison)
+    idle = Endpoint(device, gid_index, e.IBV_QPT_RC)
+
+    send(good, damage=1)
+    send(good, source=stranger)
+    send(good[:8])
+    send(good[:20])
+    send(bth(CNP, qpn, 0) + bytes(16))
+    send(write(target, psn, 0, poison, pkey=0x8001))
+    send(bth(SEND_ONLY, qpn ^ 0x5A5A5A, psn))
+    send(bth(SEND_ONLY, idle.qp.qp_num, 0))
+    send(bth(UC | SEND_ONLY, qpn, psn))
+    send(datagram(QKEY + 1, 8))
+    send(b"not a hello, whatever else it is", port=HELLO_PORT)
+    send(write(target, psn - 1, 0, poison))
+    expect_answer(psn - 1, ACK)
+    send(write(target, psn + 1, 0, poison))
+    expect_answer(psn, SEQUENCE_NAK)
+    send(bth(SEND_ONLY, qpn, psn))
+    expect_answer(psn, RNR_NAK)
+    assert target.qp.query(e.IBV_QP_STATE)[0].qp_state == e.IBV_QPS_RTS
+
+    send(write(target, psn, 0, poison, rkey=target.mr.rkey ^ 1))
+    expect_answer(psn, ACCESS_NAK)
+    assert target.mr.read(BUFFER_SIZE, 0) == before
+
+    wanted = dict.fromkeys(
+        "rx_bad_icrc rx_wrong_address rx_bad_pkey rx_unknown_qp rx_wrong_state rx_bad_opcode "
+        "rx_bad_qkey rx_bad_hello rx_duplicate rx_out_of_sequence rx_no_receive rx_bad_access "
+        "tx_sequence_naks tx_rnr_naks tx_error_naks".split(),
+        1,
+    ) | {"rx_malformed": 3, "hello_peers": 0, "tx_batches": 0}
+    wait_until(lambda: wanted.items() <= counters().items(), f"{wanted} in {counters()}")
+
+
+def main():
+    target = Endpoint(device, gid_index, e.IBV_QPT_RC)
+    target.connect(own, OWN_QPN, FIRST_PSN)
+    datagrams = Endpoint(device, gid_index, e.IBV_QPT_UD)
+    datagrams.start_datagrams()
+    mistakes(target, datagrams, unusual_headers(target))
+
+
+main()
