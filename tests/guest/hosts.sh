@@ -31,6 +31,13 @@ host_pair() {
 	add_device "$3" "$4"
 	wait_for host_is_ready "$1"
 	wait_for host_is_ready "$3"
+	introduce "$1" "$3"
+}
+
+# introduce HOST HOST: veth answers a neighbour request before the RDMA core has
+# begun to wait for that, so a first connection would sit out its whole timeout.
+introduce() {
+	on "$1" busybox ping -q -c 1 "$(address_of "$2")" >/dev/null
 }
 
 # bridged_hosts HOST...: makes Weft hosts around a bridge in the namespace
@@ -49,6 +56,9 @@ bridged_hosts() {
 	done
 	for host; do
 		wait_for host_is_ready "$host"
+	done
+	for host in "${@:2}"; do
+		introduce "$1" "$host"
 	done
 }
 

@@ -26,6 +26,7 @@ bring_up() {
 	done
 	wait_for host_is_ready a
 	wait_for host_is_ready b
+	introduce a b
 }
 
 verbs_traffic() {
