@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# Drivers for libfabric between $CLIENT and $SERVER. A kind of endpoint is Msg,
+# Dgram, Rxm or Rxd. LD_LIBRARY_PATH and PATH can choose another libfabric.
+
+# ofi_test KIND: runs the project's own tests. The first line printed names libfabric's version.
+ofi_test() {
+	local -a sides=()
+	local host packets=1200
+
+	for host in "$CLIENT" "$SERVER"; do
+		sides+=("/run/netns/$host" "${DEVICE[$host]}" "$(address_of "$host")")
+	done
+	[[ $1 != Dgram ]] || packets=200
+	crossing $packets $packets \
+		"$BUILD/tests/ofi-test" --gtest_brief=1 --gtest_filter="*/$1" "${sides[@]}"
+}
+
+# ofi_pingpong KIND BYTES [OPTION]...
+ofi_pingpong() {
+	local -A provider=([Msg]=verbs [Dgram]=verbs [Rxm]='verbs;ofi_rxm' [Rxd]='verbs;ofi_rxd')
+	local -A endpoint=([Msg]=msg [Dgram]=dgram [Rxm]=rdm [Rxd]=rdm)
+	local -A suffix=([Msg]='' [Dgram]=-dgram [Rxm]='' [Rxd]=-dgram)
+	local count=10 packets
+	local -a command=(fi_pingpong -p "${provider[$1]}" -e "${endpoint[$1]}" -c -I "$count" -S "${@:2}")
+
+	packets=$((count * $(packets_for "$2")))
+	start_server "${command[@]}" -d "${DEVICE[$SERVER]}${suffix[$1]}"
+	crossing "$packets" "$packets" \
+		run_client "${command[@]}" -d "${DEVICE[$CLIENT]}${suffix[$1]}" "${IP4[$SERVER]}"
+}
