@@ -31,4 +31,4 @@ bandwidth() {
 }
 
 TIMEOUT=120 testcase data data
-TIMEOUT=120 testcase qperf bandwidth
+ONCE=1 testcase qperf bandwidth

@@ -42,6 +42,7 @@ first_namespace_hosts() {
 	force_over_link a b
 	wait_for host_is_ready a
 	wait_for host_is_ready b
+	introduce a b
 }
 
 # verified_io FILE SIZE OPTION...: fio writes SIZE bytes in a random order, then reads and checks them.
