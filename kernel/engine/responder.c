@@ -5,6 +5,7 @@
  */
 
 #include <linux/atomic.h>
+#include <linux/string.h>
 
 #include "engine/qp.h"
 
@@ -135,6 +136,16 @@ static void refuse_read(struct weft_visit *visit, struct weft_read *read)
 		refuse(visit, read->psn, WEFT_BAD_ACCESS);
 }
 
+/*
+ * Since 1.16, UCX fences by reading a word that only mlx5 maps, and elsewhere
+ * sends its mark for a missing key. No region has that key, and UCX discards
+ * the word, so zeros serve.
+ */
+static bool is_ucx_fence(const struct weft_sge *source)
+{
+	return source->lkey == 0xff && !source->addr && source->length == sizeof(u64);
+}
+
 static void continue_read(struct weft_visit *visit, struct weft_read *read)
 {
 	const struct weft_qp *qp = visit->qp;
@@ -156,7 +167,9 @@ static void continue_read(struct weft_visit *visit, struct weft_read *read)
 	payload = weft_qp_begin_packet(visit, &packet);
 	if (!payload)
 		return;
-	if (!weft_memory_read(visit, &buffers, read->offset, payload, length)) {
+	if (is_ucx_fence(&read->source)) {
+		memset(payload, 0, length);
+	} else if (!weft_memory_read(visit, &buffers, read->offset, payload, length)) {
 		refuse_read(visit, read);
 		return;
 	}
