@@ -144,6 +144,7 @@ void weft_endpoint_set_path(struct weft_endpoint *endpoint, struct weft_path *pa
 
 /* Visits both halves, for what was changed and for any note that was left. */
 void weft_endpoint_resume(struct weft_endpoint *endpoint)
+	__releases(&endpoint->requester.lock) __releases(&endpoint->responder.lock)
 {
 	unlock_runners(endpoint);
 	weft_endpoint_ring_send(endpoint);

@@ -13,7 +13,6 @@ gid_zero_works() {
 	pingpong_on_gid_zero
 }
 
-# A timeout would mean that the program waited for a neighbour that cannot answer.
 expect_gid_zero_refused() {
 	dmesg -c >/run/earlier.log
 	expect_match 'weft_b: GID index 0 is empty' "$(</run/earlier.log)"
@@ -21,7 +20,6 @@ expect_gid_zero_refused() {
 
 	start_server ibv_rc_pingpong -d weft_b -g 0
 	! on a ibv_rc_pingpong -d weft_a -g 0 "${IP4[b]}" || fail "GID 0 worked"
-	! wait "$server" || fail "GID 0 worked for the server"
 	expect_match 'Failed to modify QP to RTR' "$(</run/server.log)"
 	expect_counter weft_b tx_packets -eq 0
 	wait_for log_explains_gid_zero

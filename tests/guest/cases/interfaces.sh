@@ -88,7 +88,7 @@ vlan_above_device() {
 	for host in a b; do
 		ip -n $host link add eth0 link wire0 type vlan id 30
 		configure_interface $host
-		INTERFACE[$host]=wire0
+		INTERFACE+=([$host]=wire0)
 		add_device $host weft
 	done
 	wait_for host_is_ready a
