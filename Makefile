@@ -86,7 +86,7 @@ help: ## list the targets and variables
 SUBMAKE_FLAGS = -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 GUEST = scripts/guest -k $(KERNEL) -e BUILD=$(abspath $(BUILD))
 
-.PHONY: guest-files guest-provider test-programs demo shell run test test-harness bench
+.PHONY: guest-files guest-provider test-programs demo shell run test test-all test-harness bench
 
 # Guests take Weft from what install stages, with a module for each of KERNELS.
 guest-files: guest-provider
@@ -128,6 +128,9 @@ test: ## run the tests, here and in guests
 	@$(MAKE) $(SUBMAKE_FLAGS) guest-files test-programs
 	@BUILD=$(abspath $(BUILD)) KERNELS='$(KERNELS)' TESTS='$(value TESTS)' \
 		scripts/test $(HOST_TESTS)
+
+test-all: test-harness ## run every case on every kernel, the long ones too
+	@ALL=1 $(MAKE) test
 
 test-harness: ## check that the test runner catches failures, warnings, crashes and hangs
 	@scripts/need $(GUEST_PACKAGES)

@@ -14,10 +14,12 @@ CXX_FILES = $(call find_files,lib tools tests,-name '*.[ch]pp') \
 C_FILES = $(filter-out $(CXX_FILES),$(call find_files,kernel include tests,-name '*.[ch]'))
 SHELL_FILES = $(shell grep -rlE '^.(!/bin/(ba)?sh| shellcheck shell=)' .ci kernel scripts tests)
 
-.PHONY: lint $(LINTERS) $(TIDY_TARGETS)
+.PHONY: lint lint-packages $(LINTERS) $(TIDY_TARGETS)
 
-lint: ## run checkpatch, sparse, clang-format, clang-tidy, shellcheck and pyflakes
+lint-packages:
 	@scripts/need $(LINT_PACKAGES)
+
+lint: lint-packages ## run checkpatch, sparse, clang-format, clang-tidy, shellcheck and pyflakes
 	@$(MAKE) $(SUBMAKE_FLAGS) --keep-going $(LINTERS)
 	@echo "The linters found nothing"
 

@@ -99,7 +99,7 @@ exclusive_mode() {
 	wait_for is_gone
 }
 
-testcase same-addresses same_addresses
-testcase namespace-deleted namespace_deleted
-testcase interface-moved interface_moved
-testcase exclusive-mode exclusive_mode
+ONCE=1 testcase same-addresses same_addresses
+ONCE=1 testcase namespace-deleted namespace_deleted
+ONCE=1 testcase interface-moved interface_moved
+ONCE=1 testcase exclusive-mode exclusive_mode

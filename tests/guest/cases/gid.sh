@@ -76,7 +76,7 @@ region_with_bounce_buffers() {
 
 SECOND_BOOT='ipv6.disable=1 swiotlb=force'
 
-testcase zero gid_zero_works
-testcase zero-stable-privacy stable_privacy
-BOOT=$SECOND_BOOT testcase without-ipv6 without_ipv6
-BOOT=$SECOND_BOOT ONCE=1 TIMEOUT=180 testcase huge-region-swiotlb region_with_bounce_buffers
+ONCE=1 testcase zero gid_zero_works
+ONCE=1 testcase zero-stable-privacy stable_privacy
+ONCE=1 BOOT=$SECOND_BOOT testcase without-ipv6 without_ipv6
+LONG=1 BOOT=$SECOND_BOOT TIMEOUT=180 testcase huge-region-swiotlb region_with_bounce_buffers

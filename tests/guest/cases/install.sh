@@ -32,5 +32,5 @@ autoload() {
 	run_rping
 }
 
-testcase provider-names provider_names
-testcase autoload autoload
+ONCE=1 testcase provider-names provider_names
+ONCE=1 testcase autoload autoload

@@ -202,13 +202,13 @@ refusals() {
 	pingpong rc 4096
 }
 
-testcase device-per-vlan device_per_vlan
-testcase vlan-above-device vlan_above_device
-testcase macvlan stacked macvlan mode bridge
-testcase ipvlan stacked ipvlan mode l2
-testcase bridge on_bridge
-testcase bond-failover bond_failover
-testcase wireguard on_wireguard
-testcase unprivileged-user unprivileged_user
-testcase discovery discovery
-testcase refusals refusals
+ONCE=1 testcase device-per-vlan device_per_vlan
+ONCE=1 testcase vlan-above-device vlan_above_device
+ONCE=1 testcase macvlan stacked macvlan mode bridge
+ONCE=1 testcase ipvlan stacked ipvlan mode l2
+ONCE=1 testcase bridge on_bridge
+ONCE=1 testcase bond-failover bond_failover
+ONCE=1 testcase wireguard on_wireguard
+ONCE=1 testcase unprivileged-user unprivileged_user
+ONCE=1 testcase discovery discovery
+ONCE=1 testcase refusals refusals

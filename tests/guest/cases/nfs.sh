@@ -75,4 +75,4 @@ both_versions() {
 	expect_key_changes 200 10 100
 }
 
-TIMEOUT=150 testcase versions-3-and-4 both_versions
+ONCE=1 TIMEOUT=150 testcase versions-3-and-4 both_versions

@@ -76,6 +76,6 @@ devices_removed_under_load() {
 	expect_load_to_fail
 }
 
-TIMEOUT=120 testcase verify verify
-TIMEOUT=120 testcase disconnect-under-load disconnect_under_load
-ONCE=1 TIMEOUT=120 testcase devices-removed-under-load devices_removed_under_load
+ONCE=1 TIMEOUT=120 testcase verify verify
+LONG=1 TIMEOUT=120 testcase disconnect-under-load disconnect_under_load
+LONG=1 TIMEOUT=120 testcase devices-removed-under-load devices_removed_under_load

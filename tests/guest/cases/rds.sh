@@ -30,5 +30,5 @@ bandwidth() {
 	stop_server
 }
 
-TIMEOUT=120 testcase data data
-ONCE=1 testcase qperf bandwidth
+ONCE=1 TIMEOUT=120 testcase data data
+LONG=1 testcase qperf bandwidth

@@ -41,5 +41,5 @@ done
 testcase atomic-bw with_rxe perftest atomic bw 8
 testcase atomic-lat with_rxe perftest atomic lat 8 --atomic_type CMP_AND_SWAP
 
-testcase forced-batches forced_batches
-FAMILY=6 testcase forced-batches-ipv6 forced_batches
+ONCE=1 testcase forced-batches forced_batches
+ONCE=1 FAMILY=6 testcase forced-batches-ipv6 forced_batches

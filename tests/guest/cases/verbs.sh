@@ -91,16 +91,16 @@ against_rxe() {
 }
 
 TIMEOUT=240 testcase all across '-Huge.*:ThreeHosts.*'
-TIMEOUT=180 testcase huge between_hosts verbs_test 'Huge.*'
-FAMILY=6 testcase ipv6 across "$BASICS:RandomMix.*Classic:Datagram.*:Multicast.*"
-ONCE=1 MTU=9000 testcase jumbo across "$BASICS:Data.EveryPathMtu/*Classic:RandomMix.*Extended"
-testcase own-address within_host verbs_test "$BASICS:RandomMix.*Classic:Protection.Remote*:NotReady.*"
+ONCE=1 TIMEOUT=180 testcase huge between_hosts verbs_test 'Huge.*'
+ONCE=1 FAMILY=6 testcase ipv6 across "$BASICS:RandomMix.*Classic:Datagram.*:Multicast.*"
+LONG=1 MTU=9000 testcase jumbo across "$BASICS:Data.EveryPathMtu/*Classic:RandomMix.*Extended"
+ONCE=1 testcase own-address within_host verbs_test "$BASICS:RandomMix.*Classic:Protection.Remote*:NotReady.*"
 ONCE=1 testcase mtu-mismatch mtu_mismatch_is_counted
-testcase loopback on_loopback
-testcase second-local-device second_local_device
+ONCE=1 testcase loopback on_loopback
+ONCE=1 testcase second-local-device second_local_device
 
 TIMEOUT=180 testcase lost-batches impaired batches loss 5%
-TIMEOUT=180 FAMILY=6 testcase lost-reordered-duplicated \
+LONG=1 TIMEOUT=180 FAMILY=6 testcase lost-reordered-duplicated \
 	impaired packets loss 2% duplicate 3% delay 1ms reorder 97%
 
 TIMEOUT=120 testcase to-rxe against_rxe weft rxe

@@ -44,4 +44,4 @@ icrc() {
 	/usr/bin/python3 "$TOP/tests/guest/check_icrc.py" /run/wire.pcap
 }
 
-TIMEOUT=120 testcase icrc icrc
+ONCE=1 TIMEOUT=120 testcase icrc icrc
