@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# One provider binary under each release of rdma-core.
+
+# shellcheck source=tests/compat/conda.sh
+source "$TOP/tests/compat/conda.sh"
+
+# The provider learns where each verb goes, so these call every family of verbs.
+VERBS='Limits.Device*:Limits.Port*:Data.BothDirections/Rc*:Atomic.FetchAddWraps/*'
+VERBS+=':Datagram.Reply*:Multicast.OneCopy*:Srq.LimitEvent*/Rc*:RcState.Query*'
+VERBS+=':Channel.ArmingSurvivesAResize/Rc*:Window.GrantsAccess*:Reregistration.Moves*'
+
+own_verbs_test() {
+	local gid_a gid_b output
+
+	gid_a=$(gid_index a "${IP4[a]}")
+	gid_b=$(gid_index b "${IP4[b]}")
+	output=$(VERBS_DEVICE_A=${DEVICE[a]} VERBS_GID_A=$gid_a VERBS_DEVICE_B=${DEVICE[b]} \
+		VERBS_GID_B=$gid_b LD_LIBRARY_PATH=$PREFIX/lib \
+		"$BUILD/tests/verbs-test" --gtest_filter="$VERBS" 2>&1) || fail "$output"
+	echo "$output"
+	expect_match 'PASSED +\] [1-9]' "$output"
+}
+
+traffic() {
+	two_hosts
+	crossing 10 10 own_verbs_test
+}
+
+while read -r environment; do
+	[[ $environment != rdma-core-* ]] || testcase "${environment##*-}" within "$environment" traffic
+done <"$TOP/tests/compat/environments"
