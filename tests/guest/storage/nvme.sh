@@ -42,9 +42,9 @@ start_initiator() {
 	echo "nqn.2014-08.org.nvmexpress:uuid:$(</etc/nvme/hostid)" >/etc/nvme/hostnqn
 }
 
-# Unloading disconnects.
+# Unloading disconnects. On 6.1, what nvme_fabrics allocates as it loads would pass for a leak.
 stop_initiator() {
-	wait_for rmmod nvme_rdma
+	wait_for rmmod nvme_rdma && wait_for rmmod nvme_fabrics
 }
 
 find_disk() {
