@@ -89,11 +89,13 @@ GUEST = scripts/guest -k $(KERNEL) -e BUILD=$(abspath $(BUILD))
 .PHONY: guest-files guest-provider test-programs demo shell run test test-all test-harness bench
 
 # Guests take Weft from what install stages, with a module for each of KERNELS.
+# Its debugging data would make every load slow.
 guest-files: guest-provider
 	@for kernel in $(KERNELS); do \
 		directory=$$(scripts/kernel $$kernel) || exit; \
 		echo "Building the module for Linux $${directory##*/}" >&2; \
 		$(MAKE) install-module KDIR=$$directory/build DESTDIR=$(BUILD)/stage || exit; \
+		strip --strip-debug $(BUILD)/stage/lib/modules/$${directory##*/}/updates/weft.ko || exit; \
 	done
 
 guest-provider: provider

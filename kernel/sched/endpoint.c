@@ -57,6 +57,13 @@ int weft_endpoint_publish(struct weft_endpoint *endpoint, bool is_gsi)
 	return 0;
 }
 
+static void lock_runners(struct weft_endpoint *endpoint)
+	__acquires(&endpoint->requester.lock) __acquires(&endpoint->responder.lock)
+{
+	spin_lock_bh(&endpoint->requester.lock);
+	spin_lock_nested(&endpoint->responder.lock, SINGLE_DEPTH_NESTING);
+}
+
 static void unlock_runners(struct weft_endpoint *endpoint)
 	__releases(&endpoint->requester.lock) __releases(&endpoint->responder.lock)
 {
@@ -72,7 +79,7 @@ void weft_endpoint_destroy(struct weft_endpoint *endpoint)
 	else if (endpoint->qp.qpn)
 		weft_table_remove(&endpoints, &endpoint->entry);
 
-	weft_endpoint_pause(endpoint);
+	lock_runners(endpoint);
 	endpoint->closed = true;
 	weft_endpoint_set_path(endpoint, NULL);
 	unlock_runners(endpoint);
@@ -116,8 +123,7 @@ struct weft_endpoint *weft_endpoint_find(const struct net *net, u32 qpn)
 void weft_endpoint_pause(struct weft_endpoint *endpoint)
 	__acquires(&endpoint->requester.lock) __acquires(&endpoint->responder.lock)
 {
-	spin_lock_bh(&endpoint->requester.lock);
-	spin_lock_nested(&endpoint->responder.lock, SINGLE_DEPTH_NESTING);
+	lock_runners(endpoint);
 }
 
 /* Takes over @path. With NULL, also drops the packets that came by the old one. */

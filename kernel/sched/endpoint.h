@@ -48,11 +48,9 @@ bool weft_endpoint_try_get(struct weft_endpoint *endpoint);
 void weft_endpoint_put(struct weft_endpoint *endpoint);
 struct weft_endpoint *weft_endpoint_find(const struct net *net, u32 qpn);
 
-void weft_endpoint_pause(struct weft_endpoint *endpoint)
-	__acquires(&endpoint->requester.lock) __acquires(&endpoint->responder.lock);
+void weft_endpoint_pause(struct weft_endpoint *endpoint);
 void weft_endpoint_set_path(struct weft_endpoint *endpoint, struct weft_path *path);
-void weft_endpoint_resume(struct weft_endpoint *endpoint)
-	__releases(&endpoint->requester.lock) __releases(&endpoint->responder.lock);
+void weft_endpoint_resume(struct weft_endpoint *endpoint);
 
 void weft_endpoint_ring_send(struct weft_endpoint *endpoint);
 void weft_endpoint_ring_recv(struct weft_endpoint *endpoint);

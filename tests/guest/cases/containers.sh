@@ -101,5 +101,5 @@ exclusive_mode() {
 
 ONCE=1 testcase same-addresses same_addresses
 ONCE=1 testcase namespace-deleted namespace_deleted
-ONCE=1 testcase interface-moved interface_moved
+LONG=1 testcase interface-moved interface_moved
 ONCE=1 testcase exclusive-mode exclusive_mode

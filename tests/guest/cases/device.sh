@@ -70,6 +70,30 @@ interface_removed() {
 	wait_for device_is_gone weft_b
 }
 
+is_busy() {
+	(($(counter weft_b rx_packets) >= 500))
+}
+
+# The sender spins on its CQ and looks at no events, so polling has to fail.
+deleted_under_traffic() {
+	local sender
+
+	two_hosts
+	: >/run/events
+	ip netns exec a ibv_asyncwatch -d weft_a >>/run/events &
+	wait_for has_seen 'async event FD'
+	start_server ib_write_bw -F -d weft_b -n 1000000
+	on a ib_write_bw -F -d weft_a -n 1000000 "${IP4[b]}" &
+	sender=$!
+	wait_for is_busy
+
+	! rmmod weft || fail "the module was unloaded while it was in use"
+	rdma link delete weft_a
+	device_is_gone weft_a
+	wait_for has_seen IBV_EVENT_DEVICE_FATAL
+	! wait $sender || fail "the sender noticed nothing"
+}
+
 unload_with_devices() {
 	two_hosts
 	pingpong rc 4096
@@ -89,7 +113,8 @@ port_held_by_rxe() {
 
 testcase devinfo devinfo
 testcase port-state port_state
-testcase port-mtu port_mtu
-testcase interface-removed interface_removed
+ONCE=1 testcase port-mtu port_mtu
+ONCE=1 testcase interface-removed interface_removed
+testcase deleted-under-traffic deleted_under_traffic
 testcase unload-with-devices unload_with_devices
-testcase port-held-by-rxe port_held_by_rxe
+ONCE=1 testcase port-held-by-rxe port_held_by_rxe

@@ -60,11 +60,11 @@ stable_privacy() {
 without_ipv6() {
 	! has_ipv6 || fail "this kernel has IPv6"
 	two_hosts
+	expect_gid_zero_refused
 	pingpong rc 65536
 	pingpong ud 1000
 	run_rping
 	run_mckey
-	expect_gid_zero_refused
 }
 
 # Nothing may bounce: a remote write has to land in the program's own pages.

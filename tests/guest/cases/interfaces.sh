@@ -88,9 +88,10 @@ vlan_above_device() {
 	for host in a b; do
 		ip -n $host link add eth0 link wire0 type vlan id 30
 		configure_interface $host
-		INTERFACE+=([$host]=wire0)
-		add_device $host weft
 	done
+	INTERFACE+=([a]=wire0 [b]=wire0)
+	add_device a weft
+	add_device b weft
 	wait_for host_is_ready a
 	wait_for host_is_ready b
 	tagged_traffic 30
@@ -203,10 +204,10 @@ refusals() {
 }
 
 ONCE=1 testcase device-per-vlan device_per_vlan
-ONCE=1 testcase vlan-above-device vlan_above_device
+LONG=1 testcase vlan-above-device vlan_above_device
 ONCE=1 testcase macvlan stacked macvlan mode bridge
-ONCE=1 testcase ipvlan stacked ipvlan mode l2
-ONCE=1 testcase bridge on_bridge
+LONG=1 testcase ipvlan stacked ipvlan mode l2
+LONG=1 testcase bridge on_bridge
 ONCE=1 testcase bond-failover bond_failover
 ONCE=1 testcase wireguard on_wireguard
 ONCE=1 testcase unprivileged-user unprivileged_user

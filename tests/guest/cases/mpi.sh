@@ -8,4 +8,4 @@ source "$TOP/tests/guest/mpi/mpi.sh"
 
 ONCE=1 TIMEOUT=180 testcase ofi open_mpi_over_ofi --mca osc pt2pt
 ONCE=1 TIMEOUT=180 testcase ucx-rc open_mpi_over_ucx rc_verbs,ud_verbs:aux
-ONCE=1 TIMEOUT=180 testcase ucx-ud open_mpi_over_ucx ud_verbs
+LONG=1 TIMEOUT=180 testcase ucx-ud open_mpi_over_ucx ud_verbs

@@ -11,7 +11,7 @@ ONCE=1 testcase dgram between_hosts ofi_test Dgram
 ONCE=1 testcase rxm between_hosts ofi_test Rxm
 ONCE=1 testcase rxd between_hosts ofi_test Rxd
 
-ONCE=1 testcase pingpong-msg between_hosts ofi_pingpong Msg 65536
+LONG=1 testcase pingpong-msg between_hosts ofi_pingpong Msg 65536
 LONG=1 testcase pingpong-dgram between_hosts ofi_pingpong Dgram 900
 ONCE=1 testcase pingpong-rxm between_hosts ofi_pingpong Rxm 300000 -m tagged
 LONG=1 testcase pingpong-rxd between_hosts ofi_pingpong Rxd 5000

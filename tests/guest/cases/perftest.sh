@@ -23,8 +23,8 @@ testcase write-lat between_hosts perftest write lat 64
 testcase read-lat between_hosts perftest read lat 8
 testcase atomic-lat between_hosts perftest atomic lat 8 --atomic_type CMP_AND_SWAP
 
-ONCE=1 FAMILY=6 testcase write-bw-ipv6-both-ways batched b a perftest write bw 65536 --bidirectional
+LONG=1 FAMILY=6 testcase write-bw-ipv6-both-ways batched b a perftest write bw 65536 --bidirectional
 ONCE=1 COUNT=640 testcase write-bw-lists between_hosts perftest write bw 64 --post_list 32 --qp 4
 ONCE=1 testcase send-bw-rdma-cm between_hosts perftest send bw 65536 --rdma_cm
-ONCE=1 testcase send-bw-uc between_hosts perftest send bw 8192 --connection UC
-ONCE=1 testcase send-bw-ud between_hosts perftest send bw 1024 --connection UD
+LONG=1 testcase send-bw-uc between_hosts perftest send bw 8192 --connection UC
+LONG=1 testcase send-bw-ud between_hosts perftest send bw 1024 --connection UD

@@ -44,6 +44,6 @@ copy_file() {
 }
 
 ONCE=1 testcase rstream streams rstream
-ONCE=1 testcase rstream-blocking blocking
-ONCE=1 testcase riostream streams riostream
+LONG=1 testcase rstream-blocking blocking
+LONG=1 testcase riostream streams riostream
 ONCE=1 testcase rcopy copy_file

@@ -27,7 +27,7 @@ testcase rc with_rxe pingpong rc 4096
 testcase uc with_rxe pingpong uc 4096
 testcase ud with_rxe pingpong ud 1024
 testcase srq with_rxe pingpong srq 4096
-FAMILY=6 testcase rc-ipv6 with_rxe pingpong rc 4096
+ONCE=1 FAMILY=6 testcase rc-ipv6 with_rxe pingpong rc 4096
 
 testcase rping with_rxe run_rping
 testcase ucmatose with_rxe run_ucmatose
@@ -42,4 +42,4 @@ testcase atomic-bw with_rxe perftest atomic bw 8
 testcase atomic-lat with_rxe perftest atomic lat 8 --atomic_type CMP_AND_SWAP
 
 ONCE=1 testcase forced-batches forced_batches
-ONCE=1 FAMILY=6 testcase forced-batches-ipv6 forced_batches
+LONG=1 FAMILY=6 testcase forced-batches-ipv6 forced_batches

@@ -96,6 +96,24 @@ TEST(responder_run__empty_read_needs_no_key)
 	assert_int_equal(expect_packet(&b, WEFT_OP_READ_RESPONSE_ONLY, PSN)->payload_length, 0);
 }
 
+TEST(responder_run__only_the_exact_read_of_a_ucx_fence_gets_zeros)
+{
+	struct weft_packet packet = packet_of(WEFT_OP_READ, PSN, 8);
+	static const u8 zeros[8];
+
+	start(WEFT_SERVICE_RC);
+	packet.rkey = 0xff;
+	packet.address = 0;
+	inject(&b, packet);
+	assert_memory_equal(expect_packet(&b, WEFT_OP_READ_RESPONSE_ONLY, PSN)->payload, zeros, 8);
+
+	packet.psn++;
+	packet.address = 8;
+	inject(&b, packet);
+	expect_ack(PSN + 1, WEFT_NAK_ACCESS);
+	expect_event(&b, IB_EVENT_QP_ACCESS_ERR);
+}
+
 TEST(responder_run__region_gone_in_mid_read)
 {
 	start(WEFT_SERVICE_RC);
