@@ -10,7 +10,7 @@
 #include <net/netns/generic.h>
 #include <net/udp_tunnel.h>
 
-#include "link/hello.h"
+#include "link/greeting.h"
 #include "link/namespace.h"
 #include "link/port.h"
 #include "link/receive.h"
@@ -134,7 +134,7 @@ static int open_namespace(struct weft_namespace *namespace, const struct weft_po
 	if (err)
 		return err;
 
-	err = open_sockets(&namespace->hello, net, WEFT_HELLO_UDP_PORT, weft_hello_from_udp);
+	err = open_sockets(&namespace->hello, net, WEFT_HELLO_UDP_PORT, weft_greeting_from_udp);
 	if (err == -EADDRINUSE)
 		pr_warn("%s: UDP port %d is in use, so Weft peers will not be recognised or get batches\n",
 			netdev->name, WEFT_HELLO_UDP_PORT);

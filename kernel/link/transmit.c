@@ -10,7 +10,7 @@
 #include <net/sock.h>
 
 #include "engine/host.h"
-#include "link/hello.h"
+#include "link/greeting.h"
 #include "link/namespace.h"
 #include "link/pages.h"
 #include "link/port.h"
@@ -114,7 +114,7 @@ static bool open_batch(struct weft_tx *tx, u32 size)
 	if (tx->congested || (tx->meter && sk_wmem_alloc_get(tx->meter->sk) > METER_LIMIT))
 		return false;
 
-	weft_hello_offer(tx->port, tx->path);
+	weft_greeting_offer(tx->port, tx->path);
 	dst = weft_route_get(&tx->route, tx->port, tx->path);
 	tx->skb = weft_route_alloc_skb(&tx->route, size <= LINEAR_LIMIT ? size : 0);
 	if (!tx->skb) {

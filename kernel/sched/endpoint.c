@@ -2,7 +2,7 @@
 
 #include <linux/slab.h>
 
-#include "link/hello.h"
+#include "link/greeting.h"
 #include "sched/endpoint.h"
 
 static struct kmem_cache *endpoint_cache;
@@ -140,7 +140,7 @@ void weft_endpoint_set_path(struct weft_endpoint *endpoint, struct weft_path *pa
 	weft_route_forget(&endpoint->responder.tx.route);
 	if (path) {
 		rcu_read_lock();
-		weft_hello_offer(endpoint->port, path);
+		weft_greeting_offer(endpoint->port, path);
 		rcu_read_unlock();
 	} else {
 		weft_inbox_purge(&endpoint->requester.inbox, endpoint->closed);

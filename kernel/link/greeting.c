@@ -3,42 +3,26 @@
  * The hello has a UDP port of its own, so it never reaches another vendor's
  * RoCE engine. Each end offers one when it learns its path, and a few more
  * while it sends unanswered. Silence costs only speed.
- *
- * Documentation/wire.md has the format.
  */
 
-#include "link/hello.h"
+#include "engine/hello.h"
+#include "link/greeting.h"
 #include "link/namespace.h"
 #include "link/path.h"
 #include "link/port.h"
 #include "link/receive.h"
 #include "sched/endpoint.h"
 
-#define HELLO_MAGIC	0x57454654
 #define MAX_OFFERS	6
 #define FIRST_RETRY_MS	8
 
-enum hello_type {
-	HELLO_OFFER = 1,
-	HELLO_ANSWER = 2,
-};
-
-struct weft_hello {
-	__be32 magic;
-	u8 type;
-	u8 reserved[3];
-	__be32 features;
-	__be32 source_qpn;
-	__be32 dest_qpn;
-};
-
-static void send_hello(struct weft_port *port, const struct weft_path *path, enum hello_type type)
+static void send_hello(struct weft_port *port, const struct weft_path *path,
+		       enum weft_hello_type type)
 {
 	const struct weft_hello hello = {
-		.magic = htonl(HELLO_MAGIC),
 		.type = type,
-		.source_qpn = htonl(path->local_qpn),
-		.dest_qpn = htonl(path->remote_qpn),
+		.source_qpn = path->local_qpn,
+		.dest_qpn = path->remote_qpn,
 	};
 	struct weft_route route = {};
 	struct weft_headers headers;
@@ -47,9 +31,9 @@ static void send_hello(struct weft_port *port, const struct weft_path *path, enu
 	if (!weft_route_get(&route, port, path))
 		return;
 
-	skb = weft_route_alloc_skb(&route, sizeof(hello));
+	skb = weft_route_alloc_skb(&route, WEFT_HELLO_SIZE);
 	if (skb) {
-		skb_put_data(skb, &hello, sizeof(hello));
+		weft_hello_build(&hello, skb_put(skb, WEFT_HELLO_SIZE));
 		weft_path_headers(path, WEFT_HELLO_UDP_PORT, &headers);
 		weft_route_output(&route, port, skb, &headers, true);
 	}
@@ -57,7 +41,7 @@ static void send_hello(struct weft_port *port, const struct weft_path *path, enu
 }
 
 /* Sends an offer if one is due. Both halves of a QP may call this at once. */
-void weft_hello_offer(struct weft_port *port, struct weft_path *path)
+void weft_greeting_offer(struct weft_port *port, struct weft_path *path)
 {
 	u32 sent = READ_ONCE(path->hellos_sent);
 
@@ -70,37 +54,36 @@ void weft_hello_offer(struct weft_port *port, struct weft_path *path)
 		return;
 
 	WRITE_ONCE(path->next_hello, jiffies + msecs_to_jiffies(FIRST_RETRY_MS << (2 * sent)));
-	send_hello(port, path, HELLO_OFFER);
+	send_hello(port, path, WEFT_HELLO_OFFER);
 }
 
 static void greet(const struct net *net, const struct sk_buff *skb, const struct weft_hello *hello)
 {
-	struct weft_endpoint *endpoint = weft_endpoint_find(net, ntohl(hello->dest_qpn));
+	struct weft_endpoint *endpoint = weft_endpoint_find(net, hello->dest_qpn);
 	struct weft_path *path = endpoint ? rcu_dereference(endpoint->path) : NULL;
 
 	/* The first end to connect is usually early. The second makes its own offer. */
 	if (!path)
 		return;
 
-	if (!weft_path_delivered(path, skb) || path->remote_qpn != ntohl(hello->source_qpn)) {
+	if (!weft_path_delivered(path, skb) || path->remote_qpn != hello->source_qpn) {
 		weft_port_count(endpoint->port, WEFT_COUNT_RX_BAD_HELLO, 1);
 		return;
 	}
 
 	if (!xchg(&path->peer_is_weft, true))
 		weft_port_count(endpoint->port, WEFT_COUNT_HELLO_PEERS, 1);
-	if (hello->type == HELLO_OFFER)
-		send_hello(endpoint->port, path, HELLO_ANSWER);
+	if (hello->type == WEFT_HELLO_OFFER)
+		send_hello(endpoint->port, path, WEFT_HELLO_ANSWER);
 }
 
-/* Later versions may add features and bytes, so neither is checked. */
-int weft_hello_from_udp(struct sock *sk, struct sk_buff *skb)
+int weft_greeting_from_udp(struct sock *sk, struct sk_buff *skb)
 {
+	u8 bytes[WEFT_HELLO_SIZE];
 	struct weft_hello hello;
 
-	if (!skb_copy_bits(skb, sizeof(struct udphdr), &hello, sizeof(hello)) &&
-	    hello.magic == htonl(HELLO_MAGIC) &&
-	    (hello.type == HELLO_OFFER || hello.type == HELLO_ANSWER))
+	if (!skb_copy_bits(skb, sizeof(struct udphdr), bytes, sizeof(bytes)) &&
+	    weft_hello_parse(&hello, bytes, sizeof(bytes)))
 		greet(sock_net(sk), skb, &hello);
 	else
 		weft_rx_count_stray(sock_net(sk), skb, WEFT_COUNT_RX_BAD_HELLO, 1);
