@@ -8,7 +8,11 @@
 
 /* As QP numbers, 0, 1 and all ones are special. */
 #define FIRST_ID	2
-#define ID_COUNT	(0xffffff - FIRST_ID)
+#define LAST_ID		0xfffffe
+
+#define HALF_BITS	12
+#define HALF_MASK	(BIT(HALF_BITS) - 1)
+#define SHUFFLE_ROUNDS	10
 
 /* A table stays at most a quarter full, so this many tries do not all collide. */
 #define MAX_ENTRIES	BIT(22)
@@ -24,6 +28,7 @@ static const struct rhashtable_params params = {
 
 int weft_table_init(struct weft_table *table)
 {
+	get_random_bytes(&table->secret, sizeof(table->secret));
 	return rhashtable_init(&table->hash, &params);
 }
 
@@ -33,6 +38,24 @@ void weft_table_destroy(struct weft_table *table)
 	rhashtable_destroy(&table->hash);
 }
 
+/*
+ * Random ids would soon repeat, and the connection manager refuses a QP number
+ * that it has seen in the last seconds. So a secret Feistel network deals out
+ * every id once, and then deals again in another order.
+ */
+static u32 draw_id(struct weft_table *table)
+{
+	u64 serial = atomic64_inc_return(&table->ids_drawn);
+	u32 left = serial >> HALF_BITS & HALF_MASK, right = serial & HALF_MASK;
+	u32 deal = serial >> 2 * HALF_BITS, round;
+
+	for (round = 0; round < SHUFFLE_ROUNDS; round++) {
+		left ^= siphash_3u32(deal, round, right, &table->secret) & HALF_MASK;
+		swap(left, right);
+	}
+	return left << HALF_BITS | right;
+}
+
 /* Chooses the entry's id. Readers can find it as soon as this returns. */
 int weft_table_add(struct weft_table *table, struct weft_table_entry *entry)
 {
@@ -40,7 +63,9 @@ int weft_table_add(struct weft_table *table, struct weft_table_entry *entry)
 
 	might_sleep();
 	for (tries = 0; tries < MAX_TRIES; tries++) {
-		entry->id = FIRST_ID + get_random_u32() % ID_COUNT;
+		entry->id = draw_id(table);
+		if (entry->id < FIRST_ID || entry->id > LAST_ID)
+			continue;
 		err = rhashtable_lookup_insert_fast(&table->hash, &entry->node, params);
 		if (!err)
 			return 0;

@@ -1,16 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * Finds objects by a random 24-bit id, under RCU. QP numbers, keys and address
- * handles each have one table for the whole machine, so that one id tells
- * nothing of the next and a packet finds its QP in one step.
+ * Finds objects by a 24-bit id, under RCU. One id tells nothing of the next. QP
+ * numbers, keys and address handles each have one table for the whole machine,
+ * so that a packet finds its QP in one step.
  */
 #ifndef WEFT_TABLE_H
 #define WEFT_TABLE_H
 
 #include <linux/rhashtable-types.h>
+#include <linux/siphash.h>
 
 struct weft_table {
 	struct rhashtable hash;
+	siphash_key_t secret;
+	atomic64_t ids_drawn;
 };
 
 struct weft_table_entry {
