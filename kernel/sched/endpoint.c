@@ -11,9 +11,11 @@ static struct weft_table endpoints;
 /* The caller goes on to fill in the QP's fixed fields and rings. */
 struct weft_endpoint *weft_endpoint_create(struct weft_port *port, enum weft_service service)
 {
-	struct weft_endpoint *endpoint = kmem_cache_zalloc(endpoint_cache, GFP_KERNEL);
+	struct weft_endpoint *endpoint;
 	int err;
 
+	endpoint = kmem_cache_zalloc(endpoint_cache,
+				     GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
 	if (!endpoint)
 		return ERR_PTR(-ENOMEM);
 

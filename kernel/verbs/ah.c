@@ -11,6 +11,7 @@
 #include "verbs/ah.h"
 #include "verbs/context.h"
 #include "verbs/device.h"
+#include "verbs/quota.h"
 
 /* The part of a handle that a visit may still be using when it is destroyed. */
 struct weft_destination {
@@ -43,7 +44,7 @@ static int publish(struct weft_destination *destination, struct ib_udata *udata)
 
 int weft_ah_create(struct ib_ah *ib, struct rdma_ah_init_attr *init, struct ib_udata *udata)
 {
-	gfp_t gfp = init->flags & RDMA_CREATE_AH_SLEEPABLE ? GFP_KERNEL_ACCOUNT : GFP_ATOMIC;
+	gfp_t gfp = init->flags & RDMA_CREATE_AH_SLEEPABLE ? WEFT_GFP_PROGRAM : GFP_ATOMIC;
 	struct weft_destination *destination;
 	int err;
 

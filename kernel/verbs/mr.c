@@ -10,6 +10,7 @@
 #include "verbs/context.h"
 #include "verbs/device.h"
 #include "verbs/mr.h"
+#include "verbs/quota.h"
 
 static struct weft_mr *weft_mr_of(struct ib_mr *ib)
 {
@@ -23,7 +24,7 @@ static struct weft_mr *create(struct ib_pd *pd, int access)
 	if (weft_device_charge(pd->device, WEFT_OBJECT_MR))
 		return NULL;
 
-	mr = kzalloc(sizeof(*mr), GFP_KERNEL_ACCOUNT);
+	mr = kzalloc(sizeof(*mr), WEFT_GFP_PROGRAM);
 	if (!mr) {
 		weft_device_uncharge(pd->device, WEFT_OBJECT_MR);
 		return NULL;
@@ -45,7 +46,7 @@ static void destroy(struct weft_mr *mr)
 
 static int alloc_page_array(struct weft_mr *mr, size_t count)
 {
-	mr->pages = kvcalloc(count, sizeof(*mr->pages), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	mr->pages = kvcalloc(count, sizeof(*mr->pages), WEFT_GFP_PROGRAM);
 	mr->key.region.pages = mr->pages;
 	return mr->pages ? 0 : -ENOMEM;
 }

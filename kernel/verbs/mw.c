@@ -10,6 +10,7 @@
 #include "verbs/device.h"
 #include "verbs/mr.h"
 #include "verbs/mw.h"
+#include "verbs/quota.h"
 
 /* The part of a window that outlives it by a grace period. */
 struct weft_window {
@@ -32,7 +33,7 @@ int weft_mw_alloc(struct ib_mw *ib, struct ib_udata *udata)
 	if (err)
 		return err;
 
-	window = kzalloc(sizeof(*window), GFP_KERNEL_ACCOUNT);
+	window = kzalloc(sizeof(*window), WEFT_GFP_PROGRAM);
 	if (!window) {
 		err = -ENOMEM;
 		goto uncharge;

@@ -65,6 +65,8 @@ static size_t plan_rings(struct ib_qp_init_attr *init, struct weft_create_qp_res
 static int create_rings(struct weft_verbs_qp *qp, struct ib_qp_init_attr *init,
 			struct ib_ucontext *context, struct weft_create_qp_resp *plan)
 {
+	size_t copies_size;
+
 	qp->memory = weft_shared_create(context, plan_rings(init, plan));
 	if (!qp->memory)
 		return -ENOMEM;
@@ -74,8 +76,9 @@ static int create_rings(struct weft_verbs_qp *qp, struct ib_qp_init_attr *init,
 	weft_shared_place_ring(qp->memory, &plan->send, &qp->send_ring);
 	weft_shared_place_ring(qp->memory, &plan->recv, &qp->recv_ring);
 
-	qp->send_copies = kvmalloc(weft_send_queue_copies_size(&qp->send_ring),
-				   GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	copies_size = weft_send_queue_copies_size(&qp->send_ring);
+	if (!context || !weft_quota_charge(&qp->copies_charge, copies_size))
+		qp->send_copies = kvmalloc(copies_size, WEFT_GFP_PROGRAM);
 	return qp->send_copies ? 0 : -ENOMEM;
 }
 
@@ -171,6 +174,7 @@ int weft_qp_destroy(struct ib_qp *ib, struct ib_udata *udata)
 
 	weft_events_close(&qp->events);
 	kvfree(qp->send_copies);
+	weft_quota_uncharge(&qp->copies_charge);
 	weft_shared_destroy(qp->memory);
 	weft_device_uncharge(ib->device, WEFT_OBJECT_QP);
 	return 0;

@@ -12,6 +12,7 @@ struct weft_verbs_qp {
 	struct weft_endpoint *endpoint;
 	struct weft_shared *memory;
 	void *send_copies;
+	struct weft_charge copies_charge;
 	u64 cookie;
 	struct ib_qp_cap cap;
 	struct rdma_ah_attr ah_attr;	/* for queries; changed while paused */

@@ -4,6 +4,7 @@
 #include "verbs/context.h"
 #include "verbs/device.h"
 #include "verbs/qp.h"
+#include "verbs/quota.h"
 
 #define MAX_TIMER_CODE	31
 #define MAX_RETRIES	7
@@ -55,7 +56,7 @@ static bool is_legal_move(const struct weft_verbs_qp *qp, const struct ib_qp_att
 static struct weft_path *create_path(struct weft_verbs_qp *qp, const struct ib_qp_attr *attr,
 				     int mask)
 {
-	struct weft_path *path = kmalloc(sizeof(*path), GFP_KERNEL_ACCOUNT);
+	struct weft_path *path = kmalloc(sizeof(*path), WEFT_GFP_PROGRAM);
 	u32 dest_qpn = attr->dest_qp_num;
 	int err;
 

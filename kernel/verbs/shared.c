@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The memory is charged to its maker's cgroup. A mapping holds the pages
- * themselves, so it can outlive the queue, the device and the module.
+ * The memory is charged to its maker. A mapping holds the pages themselves, so
+ * it can outlive the queue, the device and the module.
  */
 
 #include <linux/mm.h>
@@ -15,19 +15,21 @@
 static void free_shared(struct weft_shared *shared)
 {
 	vfree(shared->memory);
+	weft_quota_uncharge(&shared->charge);
 	kfree(shared);
 }
 
 /* Zeroed. Only @context may map it; with none, nobody can. */
 struct weft_shared *weft_shared_create(struct ib_ucontext *context, size_t size)
 {
-	struct weft_shared *shared = kzalloc(sizeof(*shared), GFP_KERNEL_ACCOUNT);
+	struct weft_shared *shared = kzalloc(sizeof(*shared), WEFT_GFP_PROGRAM);
 
 	if (!shared)
 		return NULL;
 
 	shared->size = PAGE_ALIGN(size);
-	shared->memory = __vmalloc(shared->size, GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
+	if (!context || !weft_quota_charge(&shared->charge, shared->size))
+		shared->memory = __vmalloc(shared->size, WEFT_GFP_PROGRAM | __GFP_ZERO);
 	if (!shared->memory ||
 	    (context && rdma_user_mmap_entry_insert(context, &shared->entry, PAGE_SIZE))) {
 		free_shared(shared);

@@ -7,11 +7,13 @@
 #include <weft/commands.h>
 
 #include "engine/ring.h"
+#include "verbs/quota.h"
 
 struct weft_shared {
 	struct rdma_user_mmap_entry entry;	/* unused for a kernel user */
 	void *memory;
 	size_t size;
+	struct weft_charge charge;
 };
 
 struct weft_shared *weft_shared_create(struct ib_ucontext *context, size_t size);
