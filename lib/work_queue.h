@@ -68,7 +68,9 @@ public:
     void reset() noexcept {
         const std::lock_guard guard(lock_);
 
+        // Another thread may have posted since the kernel cleared the shared tail.
         tail_ = next_ = 0;
+        store_release(control_->tail, 0);
         store_release(*freed_, 0);
     }
 

@@ -51,7 +51,7 @@ struct weft_create_qp_cmd {
 
 /*
  * A move to RESET drops all requests and sets head and tail of both queues to
- * zero, so the program must not post while it makes that move.
+ * zero. A program that may have posted meanwhile clears tail again.
  */
 struct weft_create_qp_resp {
 	struct weft_mapping mapping;
