@@ -6,12 +6,14 @@ BUILD := build## where output goes
 KDIR ?= /lib/modules/$(shell uname -r)/build## the kernel headers to build against
 DESTDIR ?=## the root that install writes under
 PROVIDER_DIR ?= /usr/lib/$(shell $(CXX) -print-multiarch)/libibverbs## where libibverbs finds providers
-KERNEL := 6.12## the guest's kernel: 6.1, 6.12 or a kernel directory
+KERNEL := 6.12## the guest's kernel: 6.1, 6.12, kasan, kcsan or a kernel directory
 KERNELS := 6.1 6.12## the kernels that test and lint use
 TESTS :=## a regular expression that selects tests by name
 ROWS :=## a regular expression that selects rows of the benchmark
 ROUNDS := 5## how many runs each median of the benchmark is taken from
 DURATION := 2## the seconds that each of those runs lasts
+MINUTES := 30## how long the soak lasts
+SEED := 1## the number that fixes the order of its steps
 
 CXXFLAGS ?= -O2 -g
 override CPPFLAGS += -Iinclude

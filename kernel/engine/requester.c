@@ -160,8 +160,13 @@ static enum step send_reliable(struct weft_visit *visit, struct weft_send *send)
 		return STEP_WAIT;
 	if (!weft_recovery_admits(recovery, in_flight, span))
 		return STEP_WAIT;
+	if (visit->gate_closed && psn == requester->sent_psn) {
+		visit->held_back = true;
+		return STEP_WAIT;
+	}
 
-	ack_request = wants_response || ends_burst(visit, send) ||
+	/* The gate may close between two visits, so the last packet of each asks. */
+	ack_request = wants_response || ends_burst(visit, send) || visit->budget <= (int)qp->mtu ||
 		      weft_recovery_wants_ack(recovery, in_flight + 1, requester->unasked + 1);
 	if (!weft_request_emit(visit, send, psn, ack_request))
 		return STEP_WAIT;
@@ -366,6 +371,12 @@ u32 weft_requester_backlog(const struct weft_qp *qp)
 
 	send = weft_send_at(&requester->sq, requester->cursor);
 	return weft_send_wants_response(send) ? 0 : send->length;
+}
+
+/* The packets, READ responses among them, that are thought to be on their way. */
+u32 weft_requester_flight(const struct weft_qp *qp)
+{
+	return weft_qp_can_send(qp) ? qp->requester.next_psn - qp->requester.acked_psn : 0;
 }
 
 /* Whether a request has been started and is not yet complete. */

@@ -33,6 +33,7 @@ void weft_requester_start(struct weft_qp *qp, u32 psn);
 void weft_requester_receive(struct weft_visit *visit, const struct weft_packet *packet);
 void weft_requester_run(struct weft_visit *visit);
 u32 weft_requester_backlog(const struct weft_qp *qp);
+u32 weft_requester_flight(const struct weft_qp *qp);
 bool weft_requester_is_draining(const struct weft_qp *qp);
 
 /* Between the requester's own files. */

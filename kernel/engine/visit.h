@@ -23,10 +23,12 @@ struct weft_visit {
 	struct weft_tx *tx;
 	u64 now_ns;		/* not 0; only the requester needs it */
 	int budget;		/* bytes; the engine counts it down */
+	bool gate_closed;	/* a reliable requester may only repeat packets */
 
 	/* Set by the engine. */
 	bool again;		/* work is left: visit again soon */
 	bool stalled;		/* the link has no room: visit again after a pause */
+	bool held_back;		/* by the gate: visit again when it opens */
 	bool wake_other;	/* the other half has work */
 	u64 deadline_ns;	/* visit again at this time; 0 for never */
 

@@ -8,6 +8,11 @@
 static struct kmem_cache *endpoint_cache;
 static struct weft_table endpoints;
 
+static void wake_requester(struct weft_ticket *ticket)
+{
+	weft_runner_wake(&container_of(ticket, struct weft_endpoint, ticket)->requester);
+}
+
 /* The caller goes on to fill in the QP's fixed fields and rings. */
 struct weft_endpoint *weft_endpoint_create(struct weft_port *port, enum weft_service service)
 {
@@ -31,6 +36,7 @@ struct weft_endpoint *weft_endpoint_create(struct weft_port *port, enum weft_ser
 	refcount_set(&endpoint->references, 1);
 	weft_runner_init(&endpoint->requester, endpoint);
 	weft_runner_init(&endpoint->responder, endpoint);
+	weft_ticket_init(&endpoint->ticket, wake_requester);
 	return endpoint;
 }
 
@@ -83,7 +89,7 @@ void weft_endpoint_destroy(struct weft_endpoint *endpoint)
 
 	lock_runners(endpoint);
 	endpoint->closed = true;
-	weft_endpoint_set_path(endpoint, NULL);
+	weft_endpoint_set_path(endpoint, NULL, NULL);
 	unlock_runners(endpoint);
 
 	weft_timer_stop(&endpoint->requester.timer);
@@ -128,8 +134,9 @@ void weft_endpoint_pause(struct weft_endpoint *endpoint)
 	lock_runners(endpoint);
 }
 
-/* Takes over @path. With NULL, also drops the packets that came by the old one. */
-void weft_endpoint_set_path(struct weft_endpoint *endpoint, struct weft_path *path)
+/* Takes over @path and @gate. With no path, also drops the packets that came by the old one. */
+void weft_endpoint_set_path(struct weft_endpoint *endpoint, struct weft_path *path,
+			    struct weft_gate *gate)
 {
 	struct weft_path *old;
 
@@ -138,6 +145,7 @@ void weft_endpoint_set_path(struct weft_endpoint *endpoint, struct weft_path *pa
 	if (old)
 		kfree_rcu(old, rcu);
 
+	weft_ticket_move(&endpoint->ticket, gate);
 	weft_route_forget(&endpoint->requester.tx.route);
 	weft_route_forget(&endpoint->responder.tx.route);
 	if (path) {

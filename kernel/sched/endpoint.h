@@ -11,6 +11,7 @@
 
 #include "engine/qp.h"
 #include "link/port.h"
+#include "sched/gate.h"
 #include "sched/runner.h"
 #include "table.h"
 
@@ -29,6 +30,7 @@ struct weft_endpoint {
 	struct rcu_head rcu;
 
 	struct weft_runner requester;
+	struct weft_ticket ticket;
 	struct weft_runner responder;
 	struct weft_qp qp;
 };
@@ -49,7 +51,8 @@ void weft_endpoint_put(struct weft_endpoint *endpoint);
 struct weft_endpoint *weft_endpoint_find(const struct net *net, u32 qpn);
 
 void weft_endpoint_pause(struct weft_endpoint *endpoint);
-void weft_endpoint_set_path(struct weft_endpoint *endpoint, struct weft_path *path);
+void weft_endpoint_set_path(struct weft_endpoint *endpoint, struct weft_path *path,
+			    struct weft_gate *gate);
 void weft_endpoint_resume(struct weft_endpoint *endpoint);
 
 void weft_endpoint_ring_send(struct weft_endpoint *endpoint);

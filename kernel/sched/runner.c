@@ -118,6 +118,16 @@ static enum sequel receive(struct weft_runner *runner, struct weft_visit *visit,
 	}
 }
 
+static void send(struct weft_ticket *ticket, struct weft_visit *visit)
+{
+	/* A stream of responses must not starve the requests that feed it. */
+	visit->budget = max(visit->budget, VISIT_BUDGET / 4);
+	visit->gate_closed = !weft_ticket_enter(ticket);
+	weft_requester_run(visit);
+	weft_ticket_leave(ticket, visit->qp->requester.acked_psn, weft_requester_flight(visit->qp),
+			  visit->held_back, visit->now_ns);
+}
+
 static enum sequel work(struct weft_runner *runner, struct weft_visit *visit, bool light_only)
 {
 	enum sequel sequel = receive(runner, visit, light_only);
@@ -129,10 +139,7 @@ static enum sequel work(struct weft_runner *runner, struct weft_visit *visit, bo
 		if (light_only && is_bulk(visit->qp, weft_requester_backlog(visit->qp)) &&
 		    READ_ONCE(runner->endpoint->home_cpu) != smp_processor_id())
 			return SEQUEL_HOME;
-
-		/* A stream of responses must not starve the requests that feed it. */
-		visit->budget = max(visit->budget, VISIT_BUDGET / 4);
-		weft_requester_run(visit);
+		send(&runner->endpoint->ticket, visit);
 	} else if (!visit->again && !visit->stalled) {
 		weft_responder_run(visit);
 	}
@@ -224,6 +231,12 @@ void weft_runner_ring(struct weft_runner *runner)
 		defer(runner, SEQUEL_HERE);
 	else
 		visit_up_to(runner, in_softirq() ? 1 : DOORBELL_VISITS);
+}
+
+/* The same, but never in the caller, which may hold any lock. */
+void weft_runner_wake(struct weft_runner *runner)
+{
+	defer(runner, SEQUEL_HOME);
 }
 
 /* Consumes @skb, in the network softirq. */

@@ -53,75 +53,76 @@ static bool is_legal_move(const struct weft_verbs_qp *qp, const struct ib_qp_att
 	return ib_modify_qp_is_ok(from, to, qp->ib.qp_type, mask);
 }
 
-static struct weft_path *create_path(struct weft_verbs_qp *qp, const struct ib_qp_attr *attr,
-				     int mask)
+/* What a new address vector needs, made before the QP is paused. */
+struct connection {
+	struct weft_path *path;
+	struct weft_gate *gate;
+};
+
+static int prepare(struct connection *connection, struct weft_verbs_qp *qp,
+		   const struct ib_qp_attr *attr, int mask)
 {
-	struct weft_path *path = kmalloc(sizeof(*path), WEFT_GFP_PROGRAM);
-	u32 dest_qpn = attr->dest_qp_num;
+	const struct weft_endpoint *endpoint = qp->endpoint;
+	u32 dest_qpn = mask & IB_QP_DEST_QPN ? attr->dest_qp_num : READ_ONCE(endpoint->qp.dest_qpn);
 	int err;
 
-	if (!path)
-		return ERR_PTR(-ENOMEM);
+	connection->path = kmalloc(sizeof(*connection->path), WEFT_GFP_PROGRAM);
+	if (!connection->path)
+		return -ENOMEM;
 
-	if (!(mask & IB_QP_DEST_QPN))
-		dest_qpn = READ_ONCE(qp->endpoint->qp.dest_qpn);
-	err = weft_path_init(path, &attr->ah_attr, qp->ib.qp_num, dest_qpn);
-	if (err) {
-		kfree(path);
-		return ERR_PTR(err);
-	}
-	return path;
+	err = weft_path_init(connection->path, &attr->ah_attr, qp->ib.qp_num, dest_qpn);
+	if (err || endpoint->qp.service != WEFT_SERVICE_RC)
+		return err;
+
+	connection->gate = weft_gate_get(endpoint->port, &connection->path->dest);
+	return connection->gate ? 0 : -ENOMEM;
 }
 
-/* Takes over @path, which may be NULL. */
-static void apply(struct weft_verbs_qp *qp, const struct ib_qp_attr *attr, int mask,
-		  struct weft_path *path)
+/* On success, takes over what @connection holds. */
+static int apply(struct weft_verbs_qp *qp, const struct ib_qp_attr *attr, int mask,
+		 const struct connection *connection)
 {
-	weft_qp_modify(&qp->endpoint->qp, attr, mask);
+	if (!is_legal_move(qp, attr, mask))
+		return -EINVAL;
 
-	if (path) {
-		weft_endpoint_set_path(qp->endpoint, path);
+	weft_qp_modify(&qp->endpoint->qp, attr, mask);
+	if (connection->path) {
+		weft_endpoint_set_path(qp->endpoint, connection->path, connection->gate);
 		qp->ah_attr = attr->ah_attr;
 		qp->ah_attr.grh.sgid_attr = NULL;
 	} else if (weft_qp_state(&qp->endpoint->qp) == IB_QPS_RESET) {
-		weft_endpoint_set_path(qp->endpoint, NULL);
+		weft_endpoint_set_path(qp->endpoint, NULL, NULL);
 		memset(&qp->ah_attr, 0, sizeof(qp->ah_attr));
 		weft_qp_discard_completions(&qp->ib);
 	}
+	return 0;
 }
 
 int weft_qp_modify_verb(struct ib_qp *ib, struct ib_qp_attr *attr, int mask,
 			struct ib_udata *udata)
 {
 	struct weft_verbs_qp *qp = weft_verbs_qp_of(ib);
-	struct weft_path *path = NULL;
-	bool legal;
+	struct connection connection = {};
 	int err;
 
 	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
 		return -EOPNOTSUPP;
 	if (!are_in_range(weft_device_of(ib->device), attr, mask))
 		return -EINVAL;
+
 	err = weft_udata_exchange(udata, NULL, 0);
-	if (err)
-		return err;
-
-	if (mask & IB_QP_AV) {
-		path = create_path(qp, attr, mask);
-		if (IS_ERR(path))
-			return PTR_ERR(path);
+	if (!err && mask & IB_QP_AV)
+		err = prepare(&connection, qp, attr, mask);
+	if (!err) {
+		weft_endpoint_pause(qp->endpoint);
+		err = apply(qp, attr, mask, &connection);
+		weft_endpoint_resume(qp->endpoint);
 	}
-
-	weft_endpoint_pause(qp->endpoint);
-	legal = is_legal_move(qp, attr, mask);
-	if (legal)
-		apply(qp, attr, mask, path);
-	weft_endpoint_resume(qp->endpoint);
-
-	if (legal)
-		return 0;
-	kfree(path);
-	return -EINVAL;
+	if (err) {
+		weft_gate_put(connection.gate);
+		kfree(connection.path);
+	}
+	return err;
 }
 
 int weft_qp_query_verb(struct ib_qp *ib, struct ib_qp_attr *attr, int mask,

@@ -53,7 +53,10 @@ def fault_of(frame: bytes, packet: Ether) -> str | None:
         return "it is larger than the link's MTU"
     if packet[UDP].len % 4:
         return "it is not padded to four bytes"
-    expected = ipv6_icrc(datagram) if IPv6 in packet else packet[BTH].compute_icrc(b"")
+    bth = packet[BTH]
+    if bth.resv6 or bth.resv7 or any(frame[-4 - bth.padcount : -4]):
+        return "its pad or a reserved field is not zero"
+    expected = ipv6_icrc(datagram) if IPv6 in packet else bth.compute_icrc(b"")
     if frame[-4:] != expected:
         return f"its ICRC is {frame[-4:].hex()}, not {expected.hex()}"
     return None

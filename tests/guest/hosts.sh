@@ -40,6 +40,14 @@ introduce() {
 	on "$1" busybox ping -q -c 1 "$(address_of "$2")" >/dev/null
 }
 
+# pin_neighbours HOST HOST: the RDMA core gives up on an address after one lost neighbour request.
+pin_neighbours() {
+	ip -n "$1" neighbour replace "$(address_of "$2")" dev eth0 nud permanent \
+		lladdr "$(on "$2" cat /sys/class/net/eth0/address)"
+	ip -n "$2" neighbour replace "$(address_of "$1")" dev eth0 nud permanent \
+		lladdr "$(on "$1" cat /sys/class/net/eth0/address)"
+}
+
 # bridged_hosts HOST...: makes Weft hosts around a bridge in the namespace
 # "switch", whose ports are named to_HOST.
 bridged_hosts() {
@@ -191,6 +199,15 @@ expect_counter() {
 
 	value=$(counter "$1" "$2")
 	test "$value" "$3" "$4" || fail "$2 of $1 is $value, expected $3 $4"
+}
+
+has_received() {
+	(($(counter "${DEVICE[$1]}" rx_bytes) >= $2))
+}
+
+# await_traffic HOST [BYTES]: more than any repeated packets could account for.
+await_traffic() {
+	wait_for has_received "$1" $(($(counter "${DEVICE[$1]}" rx_bytes) + ${2:-2000000}))
 }
 
 # Prints every device's counters that are not zero.

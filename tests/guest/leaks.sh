@@ -18,4 +18,18 @@ kmalloc_leaks() {
 	wait_for nothing_is_left
 }
 
+# This finds any object that nothing points to. It takes two scans, five seconds after the last free.
+unreferenced_objects() {
+	local file=/sys/kernel/debug/kmemleak
+
+	# Lockdep stops after one report, or when its tables are full.
+	expect_match 'debug_locks: +1' "$(</proc/lockdep_stats)"
+	rmmod weft
+	sleep 6
+	echo scan >$file
+	echo scan >$file
+	! grep . $file || fail "the kernel has lost those objects"
+}
+
 testcase kmalloc kmalloc_leaks
+testcase kmemleak unreferenced_objects

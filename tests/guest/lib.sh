@@ -6,6 +6,8 @@
 
 TOP=$(cd "${BASH_SOURCE[0]%/*}/../.." && pwd)
 STAGE=$BUILD/stage
+# By how much a debug kernel stretches each time limit.
+SLOWDOWN=${SLOWDOWN:-1}
 WEFT_MODULE=$STAGE/lib/modules/$(</proc/sys/kernel/osrelease)/updates/weft.ko
 
 # shellcheck source=tests/guest/hosts.sh
@@ -27,7 +29,7 @@ stop_at_errors() {
 
 # wait_for COMMAND...: repeats a command until it succeeds.
 wait_for() {
-	local deadline=$((SECONDS + 20))
+	local deadline=$((SECONDS + 20 * SLOWDOWN))
 
 	until "$@"; do
 		((SECONDS < deadline)) || fail "gave up waiting for: $*"
@@ -61,7 +63,7 @@ kernel_complaints() {
 	grep -E -e 'WARNING:|BUG[: ]|Oops|UBSAN:|general protection fault,|Kernel panic' \
 		-e 'detected .*stall|blocked for more than|waiting for .* to become free' \
 		-e 'page allocation failure|Out of memory|_t: .*(leak|underflow)|ref_tracker:' \
-		-e 'suspected memory leak|Dead loop on virtual device' "$@"
+		-e 'suspected memory leak|Dead loop on virtual device|INFO: trying to register' "$@"
 }
 
 expect_clean_kernel_log() {

@@ -203,17 +203,21 @@ expect_captured() {
 	wait "$capture" || fail "the packet was not seen: $(</run/tcpdump.log)"
 }
 
-# verbs_test FILTER: runs the project's verbs tests that match, with $CLIENT as
-# their host A, $SERVER as B, and $THIRD, if it is set, as C.
-verbs_test() {
-	local role host settings=()
+# exec_verbs_test FILTER: becomes the project's verbs tests that match, with
+# $CLIENT as their host A, $SERVER as B, and $THIRD, if it is set, as C.
+exec_verbs_test() {
+	local role side host address
 
 	for role in "A:$CLIENT" "B:$SERVER" ${THIRD:+"C:$THIRD"}; do
-		host=${role#*:}
-		settings+=("VERBS_DEVICE_${role%:*}=${DEVICE[$host]}")
-		settings+=("VERBS_GID_${role%:*}=$(gid_index "$host" "$(address_of "$host")")")
+		side=${role%:*} host=${role#*:}
+		address=$(address_of "$host")
+		export "VERBS_DEVICE_$side=${DEVICE[$host]}" "VERBS_NAMESPACE_$side=/run/netns/$host" \
+			"VERBS_ADDRESS_$side=$address" "VERBS_GID_$side=$(gid_index "$host" "$address")"
 	done
-	env "${settings[@]}" "$BUILD/tests/verbs-test" --gtest_brief=1 --gtest_filter="$1" |
-		tee /run/verbs.log
+	exec "$BUILD/tests/${PROGRAM:-verbs-test}" --gtest_brief=1 --gtest_filter="$1"
+}
+
+verbs_test() {
+	exec_verbs_test "$1" | tee /run/verbs.log
 	expect_match 'PASSED +\] [1-9]' "$(</run/verbs.log)"
 }

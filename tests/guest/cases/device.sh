@@ -70,10 +70,6 @@ interface_removed() {
 	wait_for device_is_gone weft_b
 }
 
-is_busy() {
-	(($(counter weft_b rx_packets) >= 500))
-}
-
 # The sender spins on its CQ and looks at no events, so polling has to fail.
 deleted_under_traffic() {
 	local sender
@@ -85,7 +81,7 @@ deleted_under_traffic() {
 	start_server ib_write_bw -F -d weft_b -n 1000000
 	on a ib_write_bw -F -d weft_a -n 1000000 "${IP4[b]}" &
 	sender=$!
-	wait_for is_busy
+	await_traffic b 500000
 
 	! rmmod weft || fail "the module was unloaded while it was in use"
 	rdma link delete weft_a

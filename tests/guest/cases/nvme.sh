@@ -6,25 +6,12 @@
 # shellcheck source=tests/guest/storage/nvme.sh
 source "$TOP/tests/guest/storage/nvme.sh"
 
-# set_up [TARGET_PARAMETER]...
-set_up() {
-	first_namespace_hosts
-	start_target "$@"
-	start_initiator
-}
-
 # Keeps the queues full, and returns once data flows. Sets $load.
 start_load() {
-	local goal=$(($(counter weft_b rx_packets) + 2000))
-
 	fio --name=load --filename="$disk" --rw=randrw --bs=64k --iodepth=32 --ioengine=libaio \
 		--direct=1 --time_based --runtime=60 --clocksource=clock_gettime --thread >/run/load.log 2>&1 &
 	load=$!
-	wait_for has_received $goal
-}
-
-has_received() {
-	(($(counter weft_b rx_packets) >= $1))
+	await_traffic b
 }
 
 expect_load_to_fail() {
@@ -76,6 +63,48 @@ devices_removed_under_load() {
 	expect_load_to_fail
 }
 
+# Busy programs on both CPUs must not keep a live target from answering.
+depths_under_contention() {
+	local cpu depth
+
+	set_up
+	connect --queue-size 1024
+	for cpu in 0 0 1 1; do
+		taskset -c $cpu bash -c 'while :; do :; done' &
+	done
+	for depth in "$@"; do
+		verified_io "$disk" 4M --bs=4k --iodepth="$depth"
+	done
+	expect_counter weft_a retries_exceeded -eq 0
+	expect_counter weft_b retries_exceeded -eq 0
+	[[ $(dmesg) != *'error recovery'* ]] || fail "the initiator had to reconnect"
+}
+
+# fio sees no error: its requests wait until the initiator has connected again.
+link_down_under_load() {
+	local load
+
+	set_up
+	connect --keep-alive-tmo 2 --reconnect-delay 1
+	verified_io "$disk" 32M --bs=64k --iodepth=32 --rate=8m &
+	load=$!
+	await_traffic b
+	# With its route gone, the traffic would go by loopback.
+	ip route add unreachable "${IP4[a]}" table 100 metric 1
+	at_exit 'ip route flush table 100'
+	ip link set veth_b down
+	wait_for controller_is connecting
+	ip link set veth_b up
+	ip route add "${IP4[a]}" dev veth_b src "${IP4[b]}" table 100
+	wait $load
+	controller_is live
+	disconnect
+}
+
 ONCE=1 TIMEOUT=120 testcase verify verify
+ONCE=1 TIMEOUT=120 testcase link-down-under-load link_down_under_load
+LONG=1 TIMEOUT=120 testcase reconnect reconnect_for 10
+LONG=1 TIMEOUT=120 testcase reconnect-one-cpu on_one_cpu reconnect_for 10
+LONG=1 TIMEOUT=240 testcase depths-under-contention depths_under_contention 1 4 16 64 256 1024
 LONG=1 TIMEOUT=120 testcase disconnect-under-load disconnect_under_load
 LONG=1 TIMEOUT=120 testcase devices-removed-under-load devices_removed_under_load

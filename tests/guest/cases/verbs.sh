@@ -47,19 +47,12 @@ second_local_device() {
 	crossing 10 10 verbs_test "$BASICS"
 }
 
-# The RDMA core gives up on an address after one lost neighbour request.
-pin_neighbour() {
-	ip -n "$1" neighbour replace "$(address_of "$2")" dev eth0 nud permanent \
-		lladdr "$(on "$2" cat /sys/class/net/eth0/address)"
-}
-
 # impaired batches|packets NETEM_OPTION...: netem takes a batch as one packet unless it is cut up.
 impaired() {
 	local host
 
 	bridged_hosts a b
-	pin_neighbour a b
-	pin_neighbour b a
+	pin_neighbours a b
 	for host in a b; do
 		[[ $1 == batches ]] || on $host ethtool -K eth0 tx-udp-segmentation off tx-gso-list off
 		tc -n switch qdisc add dev to_$host root netem limit 10000 "${@:2}"

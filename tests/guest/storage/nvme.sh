@@ -71,3 +71,35 @@ controller_is() {
 mixed_io() {
 	verified_io "$disk" 8M --bsrange=512-256k --iodepth=32 --numjobs=2 --offset_increment=8M
 }
+
+# set_up [TARGET_PARAMETER]...
+set_up() {
+	first_namespace_hosts
+	start_target "$@"
+	start_initiator
+}
+
+# reconnect_for SECONDS: connects, checks data and disconnects, again and again.
+reconnect_for() {
+	local end cycles
+
+	set_up
+	end=$((SECONDS + $1))
+	for ((cycles = 0; cycles < 2 || SECONDS < end; cycles++)); do
+		connect
+		crossing 2048 2048 verified_io "$disk" 2M --bsrange=512-256k --iodepth=32 >/dev/null
+		disconnect
+	done
+	echo "$cycles cycles"
+}
+
+restore_cpu() {
+	echo 1 >/sys/devices/system/cpu/cpu1/online
+}
+
+# on_one_cpu COMMAND...
+on_one_cpu() {
+	echo 0 >/sys/devices/system/cpu/cpu1/online
+	at_exit restore_cpu
+	"$@"
+}

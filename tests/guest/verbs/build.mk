@@ -6,11 +6,12 @@ VERBS_TEST_HEADER := $(BUILD)/tests/guest/verbs/gtest.h
 
 CXX_SOURCES += $(VERBS_TEST_SOURCES)
 GUEST_PROGRAMS += $(BUILD)/tests/verbs-test
+GOOGLETEST_OBJECTS += $(VERBS_TEST_OBJECTS)
 
 # Parsing GoogleTest and optimising would take most of the build's time, and gain the tests little.
-$(VERBS_TEST_OBJECTS) $(VERBS_TEST_HEADER).gch: private override CXXFLAGS += -O0 -g1
-$(VERBS_TEST_OBJECTS): private override CPPFLAGS += -include $(VERBS_TEST_HEADER)
-$(VERBS_TEST_OBJECTS): $(VERBS_TEST_HEADER).gch
+$(GOOGLETEST_OBJECTS) $(VERBS_TEST_HEADER).gch: private override CXXFLAGS += -O0 -g1
+$(GOOGLETEST_OBJECTS): private override CPPFLAGS += -include $(VERBS_TEST_HEADER)
+$(GOOGLETEST_OBJECTS): $(VERBS_TEST_HEADER).gch
 
 $(VERBS_TEST_HEADER).gch:
 	@mkdir -p $(@D)

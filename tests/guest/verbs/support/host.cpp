@@ -34,13 +34,6 @@ void PrintTo(ibv_wr_opcode opcode, std::ostream* out) {
 namespace verbs {
 namespace {
 
-std::string setting(const std::string& name, const char* fallback = nullptr) {
-    const char* value = std::getenv(name.c_str());
-    if (!value && !fallback)
-        throw std::runtime_error(name + " is not set");
-    return value ? value : fallback;
-}
-
 Owned<ibv_context> open_device(const std::string& name) {
     // Listing reads sysfs, which is too slow to repeat for every test.
     static const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> devices(
@@ -58,6 +51,13 @@ void released(int error, const char* verb) {
 }
 
 }  // namespace
+
+std::string setting(const std::string& name, const char* fallback) {
+    const char* value = std::getenv(name.c_str());
+    if (!value && !fallback)
+        throw std::runtime_error(name + " is not set");
+    return value ? value : fallback;
+}
 
 void check(int error, const char* verb) {
     if (error)
@@ -107,7 +107,7 @@ void Release::operator()(ibv_ah* ah) const {
 }
 
 void wait_until(const std::function<bool()>& done, const char* what) {
-    static const std::chrono::seconds patience(std::stoi(setting("VERBS_PATIENCE", "20")));
+    static const auto patience = 20s * std::stoi(setting("SLOWDOWN", "1"));
 
     if (done())
         return;

@@ -23,6 +23,9 @@ constexpr size_t KiB = 1024;
 constexpr size_t MiB = 1024 * KiB;
 constexpr size_t page_size = 4 * KiB;
 
+// Reads the environment. Throws if there is neither a value nor a fallback.
+std::string setting(const std::string& name, const char* fallback = nullptr);
+
 // Throws if a verb returned an error number.
 void check(int error, const char* verb);
 

@@ -15,7 +15,7 @@ constexpr size_t guard_size = page_size;
 // Copying from a pool is many times faster than generating bytes on an emulated CPU. The
 // pool's length is prime, so that bytes misplaced by whole pages or packets never match.
 void fill_randomly(std::span<uint8_t> bytes) {
-    static std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): runs must repeat
+    thread_local std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): runs must repeat
     static const auto pool = [] {
         std::vector<uint8_t> fresh(65521);
         for (uint8_t& byte : fresh)

@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Each QP has a window, but ten thousand windows would queue for longer than
+ * any of them waits for an ACK. So past a limit, QPs to one host take turns. One
+ * that waits here has sent nothing new, and uses up no retries.
+ *
+ * A QP's own packets never count against it: alone, it has only its window.
+ */
+
+#include <linux/hashtable.h>
+#include <linux/slab.h>
+#include <net/ipv6.h>
+
+#include "sched/gate.h"
+
+/* The limit is this many packets, or what the host took in the last period. */
+#define MIN_LIMIT	1024U
+#define PERIOD_NS	(32 * NSEC_PER_MSEC)
+/* Set aside for a QP that has been called: about what one visit sends. */
+#define TURN_PACKETS	64U
+/* A host this quiet may be dead, and every QP must find that out in its own time. */
+#define QUIET_NS	(100 * NSEC_PER_MSEC)
+/* One QP this quiet has lost its peer, and must not hold up the others. */
+#define STALE_NS	NSEC_PER_SEC
+
+struct weft_gate {
+	struct hlist_node node;
+	const struct weft_port *port;
+	struct in6_addr peer;
+	unsigned int users;		/* under gates_lock */
+
+	atomic_t packets;
+
+	spinlock_t lock;		/* guards changes to the rest; bottom halves off */
+	struct list_head waiting;
+	u32 limit;
+	u32 set_aside;
+
+	/* These are kept up only while a QP waits. */
+	u32 period_packets;
+	u64 period_start_ns;
+	u64 progress_ns;
+};
+
+static DEFINE_HASHTABLE(gates, 10);
+static DEFINE_SPINLOCK(gates_lock);
+
+static struct weft_gate *find(const struct weft_port *port, const struct in6_addr *peer)
+{
+	struct weft_gate *gate;
+
+	lockdep_assert_held(&gates_lock);
+	hash_for_each_possible(gates, gate, node, ipv6_addr_hash(peer))
+		if (gate->port == port && ipv6_addr_equal(&gate->peer, peer))
+			return gate;
+	return NULL;
+}
+
+/* NULL if there is no memory. */
+struct weft_gate *weft_gate_get(const struct weft_port *port, const struct in6_addr *peer)
+{
+	struct weft_gate *fresh = kzalloc(sizeof(*fresh), GFP_KERNEL), *gate;
+
+	if (!fresh)
+		return NULL;
+
+	fresh->port = port;
+	fresh->peer = *peer;
+	fresh->limit = MIN_LIMIT;
+	spin_lock_init(&fresh->lock);
+	INIT_LIST_HEAD(&fresh->waiting);
+
+	spin_lock_bh(&gates_lock);
+	gate = find(port, peer);
+	if (!gate) {
+		swap(gate, fresh);
+		hash_add(gates, &gate->node, ipv6_addr_hash(peer));
+	}
+	gate->users++;
+	spin_unlock_bh(&gates_lock);
+
+	kfree(fresh);
+	return gate;
+}
+
+void weft_gate_put(struct weft_gate *gate)
+{
+	if (!gate)
+		return;
+
+	spin_lock_bh(&gates_lock);
+	if (!--gate->users) {
+		hash_del(&gate->node);
+		kfree(gate);
+	}
+	spin_unlock_bh(&gates_lock);
+}
+
+static bool has_room(const struct weft_gate *gate, const struct weft_ticket *ticket)
+{
+	int others = atomic_read(&gate->packets) - READ_ONCE(ticket->charge);
+
+	return others + (int)READ_ONCE(gate->set_aside) < (int)READ_ONCE(gate->limit);
+}
+
+static bool is_crowded(const struct weft_gate *gate)
+{
+	return !list_empty(&gate->waiting);
+}
+
+/* Whoever is called does this again after its turn, so the queue keeps moving. */
+static void call_next(struct weft_gate *gate, u64 now_ns)
+{
+	bool quiet = now_ns > gate->progress_ns + QUIET_NS;
+	struct weft_ticket *ticket, *next;
+
+	lockdep_assert_held(&gate->lock);
+	list_for_each_entry_safe(ticket, next, &gate->waiting, node) {
+		if (!has_room(gate, ticket) && (!quiet || gate->set_aside))
+			break;
+
+		list_del_init_careful(&ticket->node);
+		WRITE_ONCE(gate->set_aside, gate->set_aside + TURN_PACKETS);
+		WRITE_ONCE(ticket->called, true);
+		ticket->wake(ticket);
+	}
+}
+
+static void end_turn(struct weft_gate *gate, struct weft_ticket *ticket)
+{
+	lockdep_assert_held(&gate->lock);
+	if (ticket->called) {
+		WRITE_ONCE(gate->set_aside, gate->set_aside - TURN_PACKETS);
+		WRITE_ONCE(ticket->called, false);
+	}
+}
+
+static void start_period(struct weft_gate *gate, u64 now_ns)
+{
+	gate->period_start_ns = now_ns;
+	gate->period_packets = 0;
+	gate->progress_ns = now_ns;
+}
+
+static void note_progress(struct weft_gate *gate, u32 packets, u64 now_ns)
+{
+	lockdep_assert_held(&gate->lock);
+
+	if (now_ns > gate->period_start_ns + PERIOD_NS) {
+		WRITE_ONCE(gate->limit, max(gate->period_packets, MIN_LIMIT));
+		start_period(gate, now_ns);
+	}
+	gate->period_packets += packets;
+	gate->progress_ns = now_ns;
+}
+
+static void join_queue(struct weft_gate *gate, struct weft_ticket *ticket, u64 now_ns)
+{
+	lockdep_assert_held(&gate->lock);
+
+	if (!is_crowded(gate))
+		start_period(gate, now_ns);
+	list_add_tail(&ticket->node, &gate->waiting);
+	/* Pairs with recharge(): either it sees the queue, or we see the room. */
+	smp_mb();
+}
+
+/* Fences fully if it changes anything. */
+static void recharge(struct weft_ticket *ticket, u32 charge)
+{
+	if (charge != ticket->charge) {
+		atomic_add_return(charge - ticket->charge, &ticket->gate->packets);
+		WRITE_ONCE(ticket->charge, charge);
+	}
+}
+
+/* @wake must bring about a visit, and runs under the gate's lock. */
+void weft_ticket_init(struct weft_ticket *ticket, void (*wake)(struct weft_ticket *ticket))
+{
+	ticket->wake = wake;
+	INIT_LIST_HEAD(&ticket->node);
+}
+
+/* Takes over the caller's use of @gate, which may be NULL. */
+void weft_ticket_move(struct weft_ticket *ticket, struct weft_gate *gate)
+{
+	struct weft_gate *old = ticket->gate;
+
+	if (old) {
+		recharge(ticket, 0);
+		spin_lock(&old->lock);
+		list_del_init_careful(&ticket->node);
+		end_turn(old, ticket);
+		call_next(old, ktime_get_ns());
+		spin_unlock(&old->lock);
+		weft_gate_put(old);
+	}
+	ticket->gate = gate;
+	ticket->flight = 0;
+}
+
+/* Whether the requester may send anything new in this visit. */
+bool weft_ticket_enter(struct weft_ticket *ticket)
+{
+	const struct weft_gate *gate = ticket->gate;
+
+	ticket->admitted = !gate || READ_ONCE(ticket->called) ||
+			   (!data_race(is_crowded(gate)) && has_room(gate, ticket));
+	return ticket->admitted;
+}
+
+/* After the same visit. If the gate has @held_back any packet, the ticket is woken later. */
+void weft_ticket_leave(struct weft_ticket *ticket, u64 acked_psn, u32 flight, bool held_back,
+		       u64 now_ns)
+{
+	u32 acked = min_t(u64, acked_psn - ticket->acked_psn, ticket->flight);
+	struct weft_gate *gate = ticket->gate;
+
+	if (!gate)
+		return;
+
+	if (acked || !ticket->flight)
+		ticket->progress_ns = now_ns;
+	ticket->acked_psn = acked_psn;
+	ticket->flight = flight;
+	recharge(ticket, now_ns < ticket->progress_ns + STALE_NS ? flight : 0);
+
+	if (!held_back && !READ_ONCE(ticket->called) && !data_race(is_crowded(gate)))
+		return;
+
+	spin_lock(&gate->lock);
+	if (acked)
+		note_progress(gate, acked, now_ns);
+	if (ticket->admitted)
+		end_turn(gate, ticket);
+	if (held_back && !ticket->called && list_empty(&ticket->node))
+		join_queue(gate, ticket, now_ns);
+	call_next(gate, now_ns);
+	spin_unlock(&gate->lock);
+}

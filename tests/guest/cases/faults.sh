@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# Whatever happens to the network, the device or a program, there is no hang and no wrong byte.
+
+# shellcheck source=tests/guest/faults/faults.sh
+source "$TOP/tests/guest/faults/faults.sh"
+
+network() {
+	local fault
+
+	bridged_hosts a b
+	start_flow mix Steady.Mix
+	for fault in "${NETWORK_FAULTS[@]}"; do
+		echo "$fault"
+		$fault
+		await_traffic b
+	done
+	stop_flow mix
+	expect_counter weft_a tx_no_route -ge 1
+	expect_counter weft_a tx_dropped -ge 1
+	expect_counter weft_a tx_retransmitted_packets -ge 1
+}
+
+cpu_unplugged() {
+	two_hosts
+	start_flow mix Steady.Mix
+	for _ in 1 2 3; do
+		unplug_cpu
+		await_traffic b
+	done
+	stop_flow mix
+}
+
+mtu_lowered() {
+	two_hosts
+	start_flow writes 'Doomed.*'
+	ip -n a link set eth0 mtu 1000
+	await_flow writes
+	expect_counter weft_a tx_too_big -ge 1
+	expect_counter weft_a retries_exceeded -eq 1
+}
+
+refuse_unload_and_delete() {
+	! rmmod weft || fail "the module was unloaded while it was in use"
+	rdma link delete weft_a
+}
+
+removal() {
+	bridged_hosts a b c d
+	removed_by refuse_unload_and_delete
+	introduce c b
+	CLIENT=c removed_by ip -n c link delete eth0
+	introduce d b
+	CLIENT=d removed_by ip netns delete d
+}
+
+# rping goes through rdma_cm, whose identifiers hold the device too.
+removal_under_rdma_cm() {
+	local client
+
+	two_hosts
+	start_server rping -s -a "${IP4[b]}" -V -S 4000
+	ip netns exec a rping -c -a "${IP4[b]}" -V -S 4000 &
+	client=$!
+	await_traffic b 100000
+	timeout $((2 * SLOWDOWN)) rdma link delete weft_a
+	! wait $client || fail "the client noticed nothing"
+}
+
+quotas() {
+	two_hosts
+	echo +memory +rdma >/sys/fs/cgroup/cgroup.subtree_control
+	mkdir /sys/fs/cgroup/limited
+	trap 'rmdir /sys/fs/cgroup/limited' EXIT
+	CGROUP=/sys/fs/cgroup/limited faults_test 'Quota.*:Cgroup.*'
+}
+
+sweep() {
+	two_hosts
+	crossing 200000 1000 faults_test 'Sweep.*'
+	expect_counter weft_a retries_exceeded -eq 0
+}
+
+TIMEOUT=120 testcase network network
+ONCE=1 testcase cpu-unplugged cpu_unplugged
+ONCE=1 testcase mtu-lowered mtu_lowered
+ONCE=1 testcase dead-peer between_hosts faults_test 'Dead*'
+TIMEOUT=120 testcase removal removal
+LONG=1 testcase removal-under-rdma-cm removal_under_rdma_cm
+
+TIMEOUT=180 testcase races between_hosts faults_test 'Process.*:Fork.*:Revocation.*:Teardown.*:Overflow.*'
+ONCE=1 TIMEOUT=120 testcase vandal between_hosts faults_test 'Vandal.*:Isolation.*'
+ONCE=1 testcase quotas quotas
+
+LONG=1 testcase two-to-one-1-percent two_to_one 1% 3
+ONCE=1 testcase two-to-one-10-percent two_to_one 10% 3
+ONCE=1 TIMEOUT=120 testcase churn between_hosts churn 200
+ONCE=1 TIMEOUT=120 testcase 1000-qps many_qps 1000
+LONG=1 TIMEOUT=300 testcase 10000-qps many_qps 10000
+LONG=1 TIMEOUT=180 testcase sweep sweep

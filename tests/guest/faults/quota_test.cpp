@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// Past each limit on what a user may hold, the call fails, and nothing is killed.
+#include "support.h"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+
+namespace verbs {
+namespace {
+
+constexpr uid_t nobody = 65534;
+constexpr size_t cqe_size = 64;
+
+void become_nobody(rlim_t memlock) {
+    const rlimit limit{memlock, memlock};
+
+    ASSERT_EQ(setrlimit(RLIMIT_MEMLOCK, &limit), 0);
+    ASSERT_EQ(setuid(nobody), 0);
+}
+
+// Makes objects until that fails, which must be with `error` and before `too_many`.
+template <class Make>
+auto hoard(size_t too_many, int error, Make make) {
+    std::vector<Owned<std::remove_pointer_t<decltype(make())>>> held;
+
+    while (held.size() < too_many && held.emplace_back(make())) {
+    }
+    EXPECT_EQ(error_of(held.back().get()), error);
+    held.pop_back();
+    return held;
+}
+
+struct Quota : TwoHosts {
+    ibv_cq* new_cq(size_t bytes) const {
+        return ibv_create_cq(a.context.get(), static_cast<int>(bytes / cqe_size), nullptr, nullptr,
+                             0);
+    }
+
+    static void in_a_child(const std::function<void()>& body) { EXPECT_EQ(Child(body).wait(), 0); }
+};
+
+TEST_F(Quota, RegionsCountAsLockedMemory) {
+    in_a_child([&] {
+        const Mapping memory = map_anonymous(MiB, PROT_READ | PROT_WRITE);
+        const auto make = [&] { return ibv_reg_mr(a.pd.get(), memory.get(), MiB, 0); };
+
+        become_nobody(4 * MiB);
+        EXPECT_EQ(hoard(8, ENOMEM, make).size(), 4U);
+        EXPECT_EQ(hoard(8, ENOMEM, make).size(), 4U);
+    });
+}
+
+TEST_F(Quota, AUsersQueuesGetAQuarterOfRam) {
+    in_a_child([&] {
+        constexpr size_t each = 64 * MiB;
+        const size_t allowed = get_phys_pages() * page_size / 4 / each;
+
+        become_nobody(0);
+        auto held = hoard(allowed + 2, ENOMEM, [&] { return new_cq(each); });
+        EXPECT_GE(held.size(), allowed - 1);
+
+        // The share is the user's, so another process finds it used up too.
+        in_a_child([&] { EXPECT_EQ(error_of(new_cq(each)), ENOMEM); });
+        held.pop_back();
+        own(new_cq(each), "ibv_create_cq");
+    });
+}
+
+// The script has made the group, below the one that this process is in.
+struct Cgroup : Quota {
+    void join_with(const char* file, const std::string& limit) const {
+        ASSERT_TRUE(std::ofstream(group / file) << limit << std::flush);
+        ASSERT_TRUE(std::ofstream(group / "cgroup.procs") << getpid() << std::flush);
+    }
+
+    const std::filesystem::path group = setting("CGROUP");
+};
+
+TEST_F(Cgroup, QueuesCountAsItsMemory) {
+    in_a_child([&] {
+        const Cq cq(a, 1);
+        const auto new_qp = [&] {
+            auto attr = minimal_qp(cq);
+            attr.cap = {8192, 1, 32, 1, 0};
+            return ibv_create_qp(a.pd.get(), &attr);
+        };
+
+        join_with("memory.max", "44M");
+        EXPECT_EQ(hoard(8, ENOMEM, [&] { return new_cq(16 * MiB); }).size(), 2U);
+        EXPECT_EQ(hoard(8, ENOMEM, new_qp).size(), 4U);
+    });
+}
+
+TEST_F(Cgroup, ObjectsCountAgainstItsRdmaLimit) {
+    in_a_child([&] {
+        join_with("rdma.max", setting("VERBS_DEVICE_A") + " hca_handle=1 hca_object=10");
+        const Host host("A");
+        const auto make = [&] { return ibv_alloc_pd(host.context.get()); };
+
+        // The context's event file, its doorbell and its first domain are objects too.
+        EXPECT_EQ(hoard(16, EAGAIN, make).size(), 7U);
+        EXPECT_EQ(error_of(ibv_open_device(host.context->device)), EAGAIN);
+    });
+}
+
+}  // namespace
+}  // namespace verbs

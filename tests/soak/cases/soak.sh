@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# Every operation and every fault, in an order that $SEED fixes, for $MINUTES.
+#
+# Hosts a and b carry the same two connections throughout, across all that is
+# done to their network and CPUs. Hosts c and d take the tests that end connections.
+
+# shellcheck source=tests/guest/faults/faults.sh
+source "$TOP/tests/guest/faults/faults.sh"
+# shellcheck source=tests/debug/injection.sh
+source "$TOP/tests/debug/injection.sh"
+
+OPERATIONS=('Data.*/Rc*' 'Data.*/U*' 'Atomic.*:Ordering.*' 'Datagram.*:Multicast.*' '*Srq.*'
+	'*Window.*' 'Reregistration.*:*Protection.*' 'Completions.*:Channel.*:*Cq.*' '*State.*'
+	'InvalidRequest.*:ErrorInAChain.*:Unreliable.*' 'NotReady.*:MissingPeer.*' '*Posting.*')
+RACES=('Process.*' 'Fork.*:Overflow.*' 'Revocation.*' 'Teardown.*' 'Vandal.*' 'DeadCrowd.That*')
+
+# pick WORD...: sets $picked. A subshell would not advance $RANDOM.
+pick() {
+	picked=${*:RANDOM % $# + 1:1}
+}
+
+disturb_network() {
+	pick "${NETWORK_FAULTS[@]}"
+	$picked
+}
+
+run_operations() {
+	pick "${OPERATIONS[@]}"
+	CLIENT=c SERVER=d verbs_test "$picked"
+}
+
+run_race() {
+	pick "${RACES[@]}"
+	CLIENT=c SERVER=d faults_test "$picked"
+}
+
+run_churn() {
+	CLIENT=c SERVER=d churn 20
+}
+
+lower_mtu() {
+	CLIENT=c SERVER=d start_flow doomed 'Doomed.*'
+	ip -n c route add "${IP4[d]}" dev eth0 mtu lock 1000
+	await_flow doomed
+	ip -n c route delete "${IP4[d]}"
+}
+
+is_absent() {
+	[[ ! -e /sys/class/infiniband/${DEVICE[$1]} ]]
+}
+
+remove_and_restore() {
+	pick 'rdma link delete weft_c' 'ip -n c link delete eth0' 'ip netns delete c'
+	# shellcheck disable=SC2086
+	CLIENT=c SERVER=d removed_by $picked
+	ip netns delete d
+	[[ ! -e /run/netns/c ]] || ip netns delete c
+	wait_for is_absent d
+	wait_for is_absent c
+	host_pair c weft d weft
+}
+
+starve_briefly() {
+	starve 2
+}
+
+mix() {
+	local -a steps=(disturb_network{,,,,} run_operations{,,} run_race{,,} run_churn lower_mtu
+		remove_and_restore unplug_cpu)
+	local end=$((SECONDS + MINUTES * 60)) count step
+
+	[[ ! -d ${INJECTORS[0]} ]] || steps+=(starve_briefly)
+	bridged_hosts a b
+	host_pair c weft d weft
+	RANDOM=$SEED
+	export GTEST_RANDOM_SEED=$SEED
+	start_flow mix Steady.Mix
+	CLIENT=b SERVER=a start_flow writes Steady.Writes
+
+	for ((count = 0; SECONDS < end; count++)); do
+		pick "${steps[@]}"
+		step=$picked GTEST_RANDOM_SEED=$((RANDOM + 1))
+		echo "at $SECONDS s: $step"
+		$step
+		await_traffic b
+		expect_clean_kernel_log
+	done
+	stop_flow mix
+	stop_flow writes
+	echo "$count steps"
+	show_counters
+}
+
+TIMEOUT=$((MINUTES * 60 + 300)) testcase mix mix
