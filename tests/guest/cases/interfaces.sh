@@ -144,8 +144,8 @@ bond_failover() {
 	all_traffic
 }
 
-# rdma_cm is left out: the RDMA core resolves RoCE addresses on Ethernet interfaces only.
-on_wireguard() {
+# wireguard_tunnel NAME: joins a and b by WireGuard interfaces of that name, with no address yet.
+wireguard_tunnel() {
 	local host peer
 	local -A outer=([a]=198.51.100.1 [b]=198.51.100.2)
 
@@ -153,21 +153,82 @@ on_wireguard() {
 	for host in a b; do
 		(umask 077 && wg genkey >/run/$host.key)
 		ip -n $host address add "${outer[$host]}/24" dev wire0
-		ip -n $host link add eth0 type wireguard
+		ip -n $host link add "$1" type wireguard
 	done
 	for host in a b; do
 		[[ $host == a ]] && peer=b || peer=a
-		on $host wg set eth0 listen-port 51820 private-key /run/$host.key \
+		on $host wg set "$1" listen-port 51820 private-key /run/$host.key \
 			peer "$(wg pubkey </run/$peer.key)" endpoint "${outer[$peer]}:51820" \
-			allowed-ips "${IP4[$peer]},${IP6[$peer]}"
+			allowed-ips 0.0.0.0/0,::/0
+	done
+}
+
+# rping_is_refused REGEX OPTION...: on host a, with an error that a timeout would not give.
+rping_is_refused() {
+	local output
+
+	! output=$(on a rping -C 1 "${@:2}" 2>&1) || fail "rping ${*:2} worked"
+	expect_match "$1" "$output"
+}
+
+wireguard_hosts() {
+	local host
+
+	wireguard_tunnel eth0
+	for host in a b; do
 		# The device comes first, so that it has to notice the addresses.
 		add_device $host weft
 		configure_interface $host
 	done
 	wait_for host_is_ready a
 	wait_for host_is_ready b
+}
+
+on_wireguard() {
+	wireguard_hosts
 	verbs_traffic
 	FAMILY=6 COUNT=5 pingpong ud 1000
+}
+
+# rdma_cm looks for RoCE GIDs on Ethernet interfaces only.
+cm_on_wireguard() {
+	wireguard_hosts
+	rping_is_refused 'rdma_bind_addr: No such device' -s -a "${IP4[a]}"
+	rping_is_refused 'ADDR_ERROR, error -19' -c -a "${IP4[b]}"
+}
+
+vxlan_over_wireguard() {
+	local host peer
+	local -A tunnel=([a]=203.0.113.1 [b]=203.0.113.2)
+
+	wireguard_tunnel wg0
+	for host in a b; do
+		[[ $host == a ]] && peer=b || peer=a
+		ip -n $host address add "${tunnel[$host]}/24" dev wg0
+		ip -n $host link set wg0 up
+		ip -n $host link add eth0 type vxlan id 1 dstport 4789 dev wg0 remote "${tunnel[$peer]}"
+	done
+	bring_up
+	all_traffic
+	FAMILY=6 run_rping
+}
+
+# rdma_cm refuses loopback addresses even with a device on lo. A dummy interface serves instead.
+without_network() {
+	local address
+
+	add_namespace a weft
+	ip -n a link add eth0 type dummy
+	configure_interface a
+	add_device a weft
+	wait_for host_is_ready a
+	SERVER=a run_rping
+	SERVER=a FAMILY=6 run_rping
+
+	on a rdma link add weft_lo type weft netdev lo
+	for address in 127.0.0.1 ::1; do
+		rping_is_refused 'rdma_resolve_route: No such device' -c -a $address
+	done
 }
 
 unprivileged_user() {
@@ -210,6 +271,9 @@ LONG=1 testcase ipvlan stacked ipvlan mode l2
 LONG=1 testcase bridge on_bridge
 ONCE=1 testcase bond-failover bond_failover
 ONCE=1 testcase wireguard on_wireguard
+LONG=1 testcase wireguard-refuses-cm cm_on_wireguard
+LONG=1 testcase vxlan-over-wireguard vxlan_over_wireguard
+LONG=1 testcase dummy without_network
 ONCE=1 testcase unprivileged-user unprivileged_user
 ONCE=1 testcase discovery discovery
 ONCE=1 testcase refusals refusals
