@@ -1,15 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 #
-# librdmacm's rsockets programs. Their default runs move gigabytes, so only the
-# counts and sizes are set.
+# librdmacm's rsockets programs.
 
 # stream rstream|riostream BYTES TRANSFERS ITERATIONS [OPTION]...
 stream() {
 	local packets=$(($(packets_for "$2") * $3 * $4)) output
 
-	output=$(crossing $packets $packets cm_pair "$1" -b -s -T verify -S "$2" -C "$3" -I "$4" "${@:5}") ||
-		fail "$output"
+	output=$(crossing $packets $packets cm_pair "$1" "${SERVER_OPTIONS-} -b" -s \
+		-T verify -S "$2" -C "$3" -I "$4" "${@:5}") || fail "$output"
 	echo "$output"
 	# A run's figures are printed only if every byte was right.
 	expect_match $'\ncustom ' "$output"
@@ -25,10 +24,29 @@ streams() {
 	stream "$1" 1048576 2 2
 }
 
-# Not "-T async": it takes the server's hang-up for an error if that comes with the last data.
+# A default run succeeds even if its rounds fail, but prints only those whose bytes were right.
+default_run() {
+	local packets=$((2 * (100000 + 10000 * 4 + 1000 * 64 + 100 * 1024))) output round
+
+	two_hosts
+	output=$(crossing $packets $packets cm_pair "$1" -b -s -T verify) || fail "$output"
+	echo "$output"
+	for round in {64,4k,64k,1m}_{lat,bw}; do
+		expect_match $'\n'"$round " "$output"
+		expect_match $'\n'"$round " "$(</run/server.log)"
+	done
+}
+
 blocking() {
 	two_hosts
 	stream rstream 100000 10 2 -T blocking
+}
+
+# With "-T async", rstream gives up at POLLHUP even if data is waiting. The server
+# hangs up straight after its last send, so only the server is sure not to see that.
+polling_server() {
+	two_hosts
+	SERVER_OPTIONS='-T async' stream rstream 100000 10 2
 }
 
 copy_file() {
@@ -45,5 +63,8 @@ copy_file() {
 
 ONCE=1 testcase rstream streams rstream
 LONG=1 testcase rstream-blocking blocking
+LONG=1 testcase rstream-async polling_server
+LONG=1 TIMEOUT=900 testcase rstream-defaults default_run rstream
 LONG=1 testcase riostream streams riostream
+LONG=1 TIMEOUT=900 testcase riostream-defaults default_run riostream
 ONCE=1 testcase rcopy copy_file
