@@ -6,6 +6,16 @@
 # shellcheck source=tests/guest/ofi/drivers.sh
 source "$TOP/tests/guest/ofi/drivers.sh"
 
+# fi_pingpong exits without waiting to repeat its last acknowledgement, so its peer hangs if
+# that is lost. rxd resends a whole window after 1 ms, which can fill a receive queue. With no
+# resending, its window of 128 packets fits the queue of 384, and any loss fails the case.
+rxd_pingpong() {
+	two_hosts
+	FI_OFI_RXD_RETRY=0 ofi_pingpong Rxd 65536
+	expect_counter weft_a rx_no_receive -eq 0
+	expect_counter weft_b rx_no_receive -eq 0
+}
+
 ONCE=1 testcase msg between_hosts ofi_test Msg
 ONCE=1 testcase dgram between_hosts ofi_test Dgram
 ONCE=1 testcase rxm between_hosts ofi_test Rxm
@@ -14,4 +24,4 @@ ONCE=1 testcase rxd between_hosts ofi_test Rxd
 LONG=1 testcase pingpong-msg between_hosts ofi_pingpong Msg 65536
 LONG=1 testcase pingpong-dgram between_hosts ofi_pingpong Dgram 900
 ONCE=1 testcase pingpong-rxm between_hosts ofi_pingpong Rxm 300000 -m tagged
-LONG=1 testcase pingpong-rxd between_hosts ofi_pingpong Rxd 5000
+LONG=1 testcase pingpong-rxd rxd_pingpong
