@@ -34,7 +34,9 @@ GUEST_PROGRAMS :=
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-print-directory
 
-include $(wildcard lib/build.mk tests/*/build.mk tests/guest/*/build.mk)
+# The engine's comes early, since others use its variables.
+include $(wildcard lib/build.mk tests/host/build.mk)
+include $(filter-out tests/host/%,$(wildcard tests/*/build.mk tests/guest/*/build.mk))
 
 $(BUILD)/%.o: %.cpp
 	@mkdir -p $(@D)
@@ -78,9 +80,11 @@ clean: ## remove what was built
 
 help: ## list the targets and variables
 	@echo Targets:
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile scripts/*.mk | expand -t 18 | sed 's/^/  /'
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile $(filter %.mk,$(MAKEFILE_LIST)) | \
+		expand -t 18 | sed 's/^/  /'
 	@echo Variables:
-	@sed -n 's/^\([A-Z_]*\) [:?]=.*## /\1\t/p' Makefile | expand -t 18 | sed 's/^/  /'
+	@sed -n 's/^\([A-Z_]*\) [:?]=.*## /\1\t/p' Makefile $(filter %.mk,$(MAKEFILE_LIST)) | \
+		expand -t 18 | sed 's/^/  /'
 
 # The targets below install packages first, so they build in a make of their own.
 SUBMAKE_FLAGS = -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// Any bytes as a hello, judged by the table in Documentation/wire.md.
+
+#include "fuzz/input.hpp"
+
+extern "C" {
+#include "engine/hello.h"
+}
+
+namespace fuzz {
+namespace {
+
+u32 word_at(const Bytes& bytes, size_t offset) {
+    u32 word = 0;
+    for (size_t index = offset; index < offset + sizeof(word); index++)
+        word = word << 8 | bytes[index];
+    return word;
+}
+
+void examine(Bytes bytes) {
+    const bool sound = bytes.size() >= WEFT_HELLO_SIZE && !std::memcmp(bytes.data(), "WEFT", 4) &&
+                       (bytes[4] == 1 || bytes[4] == 2);
+    weft_hello hello{};
+
+    check(weft_hello_parse(&hello, bytes.data(), bytes.size()) == sound, "a hello is misjudged");
+    if (!sound)
+        return;
+    check(hello.type == bytes[4] && hello.features == word_at(bytes, 8) &&
+              hello.source_qpn == word_at(bytes, 12) && hello.dest_qpn == word_at(bytes, 16),
+          "a hello is misread");
+
+    Bytes built(WEFT_HELLO_SIZE, 0xa5);
+    weft_hello_build(&hello, built.data());
+    bytes.resize(WEFT_HELLO_SIZE);
+    bytes[5] = bytes[6] = bytes[7] = 0;
+    check(built == bytes, "a hello is not built as it was read, with reserved bytes of zero");
+}
+
+}  // namespace
+}  // namespace fuzz
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+    fuzz::Bytes bytes(data, data + size);
+
+    fuzz::examine(bytes);
+    std::copy_n("WEFT", std::min<size_t>(size, 4), bytes.begin());
+    fuzz::examine(bytes);
+    return 0;
+}

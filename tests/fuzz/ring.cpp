@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// A program that writes anything into its rings at any time, connected to one that does not.
+
+#include "fuzz/end.hpp"
+
+namespace fuzz {
+namespace {
+
+constexpr int max_steps = 64;
+constexpr int max_rounds = 10000;
+
+void scribble_on_slot(Input& input, weft_ring& ring) {
+    // The slots near the tail are the ones that the engine has just read, or is about to.
+    auto* slot = static_cast<u8*>(weft_ring_slot(&ring, ring.control->tail - 1 - input.up_to(3)));
+    const u32 offset =
+        input.up_to(input.rarely() ? ring.stride - 1 : std::min(ring.stride - 1, 95U));
+
+    if (input.flip())
+        input.ConsumeData(slot + offset, input.up_to(std::min(ring.stride - offset, 64U)));
+    else
+        slot[offset] = input.any<u8>();
+}
+
+void scribble_on_control(Input& input, weft_ring& ring) {
+    weft_ring_control& control = *ring.control;
+    u32& word = *input.one_of({&control.tail, &control.head, &control.need_doorbell});
+
+    if (input.rarely())
+        input.ConsumeData(&control, sizeof(control));
+    else if (input.flip())
+        word += input.up_to(2 * ring.entries + 2) - ring.entries - 1;
+    else
+        word = input.flip() ? input.any<u32>() : ring.next + ring.entries + input.up_to(1);
+}
+
+// Whatever is in the rings, a QP must fall quiet unless it was told to try for ever.
+void check_falls_quiet(Pair& pair) {
+    for (End& end : pair.ends)
+        end.requester.woken = end.responder.woken = true;
+    for (int round = 0; pair.exchange(); round++)
+        check(round < max_rounds, "a QP spins");
+
+    for (End& end : pair.ends)
+        end.move(IB_QPS_ERR);
+    for (int round = 0; pair.exchange(); round++)
+        check(round < max_rounds, "a failed QP spins");
+    for (const End& end : pair.ends)
+        check(end.send_ring().head == end.send_ring().next && !end.requester.deadline,
+              "a failed QP keeps a request or a timer");
+}
+
+void run(Input& input) {
+    Pair pair(input);
+    End& wild = pair.ends[0];
+    End& tame = pair.ends[1];
+
+    wild.engine().is_kernel = input.rarely();
+    for (int step = 0; step < max_steps && input.remaining_bytes(); step++) {
+        weft_ring& ring = input.flip() ? wild.receive_ring() : wild.send_ring();
+
+        switch (input.up_to(11)) {
+        case 0:
+        case 1:
+            wild.post_any_send(input);
+            tame.post_receive({tame.memory.sge(main_region, 0, Memory::main_size)});
+            break;
+        case 2:
+        case 3:
+            wild.post_any_receive(input);
+            tame.post_any_send(input);
+            break;
+        case 4:
+        case 5:
+            scribble_on_slot(input, ring);
+            break;
+        case 6:
+            scribble_on_control(input, ring);
+            break;
+        case 7:
+            wild.visit_anyhow(input, input.flip() ? wild.responder : wild.requester, pair.now);
+            break;
+        case 8:
+            (input.flip() ? wild : tame).outbox.clear();
+            pair.await_timer();
+            break;
+        case 9:
+            if (wild.engine().state == IB_QPS_ERR && input.flip()) {
+                wild.reconnect();
+                tame.reconnect();
+            } else {
+                wild.make_legal_move(input);
+            }
+            break;
+        default:
+            pair.exchange();
+        }
+    }
+    check_falls_quiet(pair);
+}
+
+}  // namespace
+}  // namespace fuzz
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+    fuzz::Input input(data, size);
+    fuzz::run(input);
+    return 0;
+}
