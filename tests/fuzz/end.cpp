@@ -116,9 +116,8 @@ void End::post_any_send(Input& input) {
 
     const bool atomic = opcode == IB_WR_ATOMIC_CMP_AND_SWP || opcode == IB_WR_ATOMIC_FETCH_AND_ADD;
     const u32 length = atomic ? sizeof(u64) : input.length(connection.mtu, 20000);
-    const weft_sge remote = memory.any_sge(input, length);
-    weft_send_wqe wqe = request(
-        opcode, remote.lkey == memory.sge(unpaged, 0, 0).lkey ? weft_sge{0, length, 0xff} : remote);
+    const weft_sge ucx_fence{0, length, 0xff};
+    weft_send_wqe wqe = request(opcode, input.rarely() ? ucx_fence : memory.any_sge(input, length));
     wqe.wr_id = input.any<u8>();
     wqe.flags = input.up_to(WEFT_SEND_FENCE | WEFT_SEND_SIGNALED | WEFT_SEND_SOLICITED);
     wqe.invalidate_key = memory.sge(static_cast<Region>(input.up_to(unpaged)), 0, 0).lkey;

@@ -21,6 +21,29 @@ void scribble_on_slot(Input& input, weft_ring& ring) {
         slot[offset] = input.any<u8>();
 }
 
+// Noise seldom finds the edge of a count, or a key that is nearly right.
+void post_near_miss(Input& input, End& end) {
+    const weft_sge sound = end.memory.sge(main_region, 0, 8);
+    const weft_sge doubtful = end.memory.sge(static_cast<Region>(input.up_to(region_count - 1)),
+                                             input.one_of({0U, Memory::small_size - 7}), 8);
+    weft_ring& sends = end.send_ring();
+    weft_ring& receives = end.receive_ring();
+
+    if (input.flip()) {
+        end.post_receive({doubtful, end.memory.sge(main_region, 8, 20000)});
+        auto* wqe =
+            static_cast<weft_recv_wqe*>(weft_ring_slot(&receives, receives.control->tail - 1));
+        wqe->num_sge = input.one_of({2, HOST_MAX_SGE, HOST_MAX_SGE + 1, WEFT_MAX_SGE + 1});
+        return;
+    }
+
+    end.post_send(end.request(input.one_of({IB_WR_SEND, IB_WR_RDMA_READ}), sound), {doubtful});
+    auto* wqe = static_cast<weft_send_wqe*>(weft_ring_slot(&sends, sends.control->tail - 1));
+    wqe->num_sge = input.one_of({1, 1, WEFT_MAX_SGE, WEFT_MAX_SGE + 1});
+    wqe->inline_length = HOST_MAX_INLINE + input.up_to(1);
+    wqe->flags = input.flip() ? WEFT_SEND_INLINE : 0;
+}
+
 void scribble_on_control(Input& input, weft_ring& ring) {
     weft_ring_control& control = *ring.control;
     u32& word = *input.one_of({&control.tail, &control.head, &control.need_doorbell});
@@ -58,7 +81,13 @@ void run(Input& input) {
     for (int step = 0; step < max_steps && input.remaining_bytes(); step++) {
         weft_ring& ring = input.flip() ? wild.receive_ring() : wild.send_ring();
 
-        switch (input.up_to(11)) {
+        // Most inputs soon fail the QP, and would learn little more from it.
+        if (wild.engine().state == IB_QPS_ERR && input.flip()) {
+            wild.reconnect();
+            tame.reconnect();
+        }
+
+        switch (input.up_to(13)) {
         case 0:
         case 1:
             wild.post_any_send(input);
@@ -84,12 +113,10 @@ void run(Input& input) {
             pair.await_timer();
             break;
         case 9:
-            if (wild.engine().state == IB_QPS_ERR && input.flip()) {
-                wild.reconnect();
-                tame.reconnect();
-            } else {
-                wild.make_legal_move(input);
-            }
+            wild.make_legal_move(input);
+            break;
+        case 10:
+            post_near_miss(input, wild);
             break;
         default:
             pair.exchange();
