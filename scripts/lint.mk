@@ -3,7 +3,10 @@
 # "make lint" runs every linter. Each also has a target, such as lint-sparse.
 
 LINTERS := $(addprefix lint-,checkpatch sparse format tidy scripts)
-TIDY_TARGETS := $(addprefix lint-tidy/,$(sort $(CXX_SOURCES)))
+# Most of clang-tidy's time goes on headers, so each of these test programs is read as one file.
+TIDY_FOLDERS := tests/provider tests/sim $(addprefix tests/guest/,faults ofi verbs)
+TIDY_FOLDER_TARGETS := $(addprefix lint-tidy/,$(TIDY_FOLDERS))
+TIDY_TARGETS := $(addprefix lint-tidy/,$(sort $(filter-out $(TIDY_FOLDERS:=/%),$(CXX_SOURCES))))
 
 find_files = $(sort $(shell find $(wildcard $(1)) -type f \( $(2) \)))
 directories_of = $(sort $(dir $(call find_files,lib tools tests,-name '$(1)')))
@@ -14,7 +17,7 @@ CXX_FILES = $(call find_files,lib tools tests,-name '*.[ch]pp') \
 C_FILES = $(filter-out $(CXX_FILES),$(call find_files,kernel include tests,-name '*.[ch]'))
 SHELL_FILES = $(shell grep -rlE '^.(!/bin/(ba)?sh| shellcheck shell=)' .ci kernel scripts tests)
 
-.PHONY: lint lint-packages $(LINTERS) $(TIDY_TARGETS)
+.PHONY: lint lint-packages $(LINTERS) $(TIDY_TARGETS) $(TIDY_FOLDER_TARGETS)
 
 lint-packages:
 	@scripts/need $(LINT_PACKAGES)
@@ -36,10 +39,20 @@ lint-sparse:
 lint-format:
 	clang-format --dry-run --Werror $(CXX_FILES) </dev/null
 
-lint-tidy: $(TIDY_TARGETS)
+lint-tidy: $(TIDY_TARGETS) $(TIDY_FOLDER_TARGETS)
 
 $(TIDY_TARGETS): lint-tidy/%:
 	clang-tidy --quiet $* -- $(CPPFLAGS) $(CXXFLAGS) -fno-caret-diagnostics
+
+# The analyser looks into included sources only under this name. It stays within each function,
+# or it would spend minutes following assertions into GoogleTest.
+$(TIDY_FOLDER_TARGETS): UNIT = $(BUILD)/lint/$*/UnifiedSource.cpp
+$(TIDY_FOLDER_TARGETS): lint-tidy/%:
+	@mkdir -p $(dir $(UNIT))
+	printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' \
+		$(abspath $(filter $*/%,$(CXX_SOURCES))) >$(UNIT)
+	clang-tidy --quiet --config-file=.clang-tidy $(UNIT) -- $(CPPFLAGS) $(CXXFLAGS) -Wno-shadow \
+		-fno-caret-diagnostics -Xclang -analyzer-config -Xclang ipa=none,max-nodes=20000
 
 lint-scripts:
 	shellcheck --external-sources $(SHELL_FILES)

@@ -13,6 +13,8 @@
 #include "sched/worker.h"
 
 #define TIME_SLICE_NS	(100 * NSEC_PER_USEC)
+/* Three parts of a busy CPU in four. With more, a busy peer could starve every program. */
+#define NICENESS	(-5)
 
 struct weft_worker {
 	spinlock_t lock;	/* guards the rest; taken in any context */
@@ -98,7 +100,7 @@ static void thread_setup(unsigned int cpu)
 {
 	const struct sched_attr attr = {
 		.sched_policy = SCHED_NORMAL,
-		.sched_nice = MIN_NICE,
+		.sched_nice = NICENESS,
 		.sched_runtime = TIME_SLICE_NS,
 	};
 

@@ -34,6 +34,22 @@ host_pair() {
 	introduce "$1" "$3"
 }
 
+# bring_up HOST...: gives hosts that have their interfaces addresses and Weft devices.
+bring_up() {
+	local host
+
+	for host; do
+		configure_interface "$host"
+		add_device "$host" weft
+	done
+	for host; do
+		wait_for host_is_ready "$host"
+	done
+	for host in "${@:2}"; do
+		introduce "$1" "$host"
+	done
+}
+
 # introduce HOST HOST: veth answers a neighbour request before the RDMA core has
 # begun to wait for that, so a first connection would sit out its whole timeout.
 introduce() {
@@ -59,15 +75,8 @@ bridged_hosts() {
 		add_namespace "$host" weft
 		ip -n switch link add "to_$host" up master bridge0 mtu "${MTU:-1500}" type veth \
 			peer eth0 netns "$host" mtu "${MTU:-1500}"
-		configure_interface "$host"
-		add_device "$host" weft
 	done
-	for host; do
-		wait_for host_is_ready "$host"
-	done
-	for host in "${@:2}"; do
-		introduce "$1" "$host"
-	done
+	bring_up "$@"
 }
 
 # add_namespace HOST TYPE

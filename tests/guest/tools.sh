@@ -174,6 +174,36 @@ run_mckey() {
 	crossing 20 0 multicast_pair
 }
 
+# Making hosts takes longer than most of these programs, so they run in groups.
+
+every_pingpong() {
+	pingpong rc 4096
+	pingpong uc 4096
+	pingpong ud 1024
+	pingpong srq 4096
+}
+
+every_cm_program() {
+	run_rping
+	run_ucmatose
+	run_udaddy
+	run_mckey
+}
+
+every_bandwidth_test() {
+	perftest send bw 65536
+	perftest write bw 65536
+	perftest read bw 65536
+	perftest atomic bw 8
+}
+
+every_latency_test() {
+	perftest send lat 64
+	perftest write lat 64
+	perftest read lat 64
+	perftest atomic lat 8 --atomic_type CMP_AND_SWAP
+}
+
 # between_hosts COMMAND...: runs a driver between two Weft hosts.
 between_hosts() {
 	two_hosts

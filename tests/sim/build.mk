@@ -7,7 +7,7 @@ CXX_SOURCES += $(SIM_SOURCES)
 HOST_TESTS += $(BUILD)/tests/simulator
 TEST_PACKAGES += libfmt-dev libgflags-dev
 
-$(SIM_OBJECTS) $(SIM_SOURCES:%=lint-tidy/%): private override CPPFLAGS += $(ENGINE_CPPFLAGS)
+$(SIM_OBJECTS) lint-tidy/tests/sim: private override CPPFLAGS += $(ENGINE_CPPFLAGS)
 $(SIM_OBJECTS): private override CXXFLAGS += -O1 -g1 $(SANITIZE)
 
 $(BUILD)/tests/simulator: $(SIM_OBJECTS) $(SANITIZED_ENGINE)

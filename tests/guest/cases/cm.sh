@@ -3,10 +3,11 @@
 #
 # The librdmacm examples between Weft devices.
 
-testcase rping between_hosts run_rping
-ONCE=1 FAMILY=6 testcase rping-ipv6 between_hosts run_rping
-ONCE=1 testcase rping-own-address within_host run_rping
-testcase ucmatose between_hosts run_ucmatose
-testcase udaddy between_hosts run_udaddy
-ONCE=1 FAMILY=6 testcase udaddy-ipv6 between_hosts run_udaddy
-testcase mckey between_hosts run_mckey
+over_ipv6() {
+	run_rping
+	run_udaddy
+}
+
+testcase ipv4 between_hosts every_cm_program
+ONCE=1 FAMILY=6 testcase ipv6 between_hosts over_ipv6
+ONCE=1 testcase own-address within_host run_rping

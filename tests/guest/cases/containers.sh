@@ -49,9 +49,7 @@ interface_moved() {
 	wait_for test ! -e /sys/class/infiniband/weft_a
 
 	INTERFACE+=([c]=eth0)
-	configure_interface c
-	add_device c weft
-	wait_for host_is_ready c
+	bring_up c
 	wait_for host_is_ready b
 	CLIENT=c run_rping
 }

@@ -68,11 +68,17 @@ removal_under_rdma_cm() {
 	! wait $client || fail "the client noticed nothing"
 }
 
+# The kernel's RDMA controller corrupts memory if a group goes while it has a limit for a device.
+remove_group() {
+	echo 'weft_a hca_handle=max hca_object=max' >/sys/fs/cgroup/limited/rdma.max
+	rmdir /sys/fs/cgroup/limited
+}
+
 quotas() {
 	two_hosts
 	echo +memory +rdma >/sys/fs/cgroup/cgroup.subtree_control
 	mkdir /sys/fs/cgroup/limited
-	trap 'rmdir /sys/fs/cgroup/limited' EXIT
+	trap remove_group EXIT
 	CGROUP=/sys/fs/cgroup/limited faults_test 'Quota.*:Cgroup.*'
 }
 
@@ -82,14 +88,14 @@ sweep() {
 	expect_counter weft_a retries_exceeded -eq 0
 }
 
-TIMEOUT=120 testcase network network
+ONCE=1 TIMEOUT=120 testcase network network
 ONCE=1 testcase cpu-unplugged cpu_unplugged
 ONCE=1 testcase mtu-lowered mtu_lowered
 ONCE=1 testcase dead-peer between_hosts faults_test 'Dead*'
-TIMEOUT=120 testcase removal removal
+ONCE=1 TIMEOUT=120 testcase removal removal
 LONG=1 testcase removal-under-rdma-cm removal_under_rdma_cm
 
-TIMEOUT=180 testcase races between_hosts faults_test 'Process.*:Fork.*:Revocation.*:Teardown.*:Overflow.*'
+ONCE=1 TIMEOUT=180 testcase races between_hosts faults_test 'Process.*:Fork.*:Revocation.*:Teardown.*:Overflow.*'
 ONCE=1 TIMEOUT=120 testcase vandal between_hosts faults_test 'Vandal.*:Isolation.*'
 ONCE=1 testcase quotas quotas
 

@@ -16,19 +16,6 @@ wired_namespaces() {
 	wire wire0
 }
 
-# Each host has made its eth0 by now.
-bring_up() {
-	local host
-
-	for host in a b; do
-		configure_interface $host
-		add_device $host weft
-	done
-	wait_for host_is_ready a
-	wait_for host_is_ready b
-	introduce a b
-}
-
 verbs_traffic() {
 	COUNT=5 pingpong rc 65536
 	expect_counter weft_a tx_batches -ge 4
@@ -44,7 +31,7 @@ stacked() {
 	wired_namespaces
 	ip -n a link add eth0 link wire0 type "$@"
 	ip -n b link add eth0 link wire0 type "$@"
-	bring_up
+	bring_up a b
 	all_traffic
 }
 
@@ -63,7 +50,7 @@ device_per_vlan() {
 		ip -n $host link add eth0 link wire0 type vlan id 10
 		ip -n $host link add eth1 link wire0 up type vlan id 20
 	done
-	bring_up
+	bring_up a b
 	tagged_traffic 10
 	expect_match 'netdev eth0' "$(on a rdma link show weft_a/1)"
 	start_server ibv_rc_pingpong -c -n 20 -d weft_b -g 0
@@ -107,7 +94,7 @@ enslaving() {
 			printf 'link set %s\n' "$name down" "$name master eth0" "$name up"
 		done | ip -n $host -batch -
 	done
-	bring_up
+	bring_up a b
 }
 
 on_bridge() {
@@ -208,7 +195,7 @@ vxlan_over_wireguard() {
 		ip -n $host link set wg0 up
 		ip -n $host link add eth0 type vxlan id 1 dstport 4789 dev wg0 remote "${tunnel[$peer]}"
 	done
-	bring_up
+	bring_up a b
 	all_traffic
 	FAMILY=6 run_rping
 }
@@ -219,9 +206,7 @@ without_network() {
 
 	add_namespace a weft
 	ip -n a link add eth0 type dummy
-	configure_interface a
-	add_device a weft
-	wait_for host_is_ready a
+	bring_up a
 	SERVER=a run_rping
 	SERVER=a FAMILY=6 run_rping
 

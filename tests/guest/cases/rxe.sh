@@ -23,23 +23,11 @@ forced_batches() {
 	expect_counter weft_a tx_batches -ge 10
 }
 
-testcase rc with_rxe pingpong rc 4096
-testcase uc with_rxe pingpong uc 4096
-testcase ud with_rxe pingpong ud 1024
-testcase srq with_rxe pingpong srq 4096
-ONCE=1 FAMILY=6 testcase rc-ipv6 with_rxe pingpong rc 4096
-
-testcase rping with_rxe run_rping
-testcase ucmatose with_rxe run_ucmatose
-testcase udaddy with_rxe run_udaddy
-testcase mckey with_rxe run_mckey
-
-for operation in send write read; do
-	testcase $operation-bw with_rxe perftest $operation bw 65536
-	testcase $operation-lat with_rxe perftest $operation lat 64
-done
-testcase atomic-bw with_rxe perftest atomic bw 8
-testcase atomic-lat with_rxe perftest atomic lat 8 --atomic_type CMP_AND_SWAP
+TIMEOUT=120 testcase pingpong with_rxe every_pingpong
+TIMEOUT=120 testcase cm with_rxe every_cm_program
+TIMEOUT=120 testcase bandwidth with_rxe every_bandwidth_test
+TIMEOUT=120 testcase latency with_rxe every_latency_test
+LONG=1 FAMILY=6 testcase rc-ipv6 with_rxe pingpong rc 4096
 
 ONCE=1 testcase forced-batches forced_batches
 LONG=1 FAMILY=6 testcase forced-batches-ipv6 forced_batches

@@ -31,19 +31,12 @@ on_loopback() {
 
 # Hosts a and b are one namespace, which holds both ends of the veth pair.
 second_local_device() {
-	local host
-
 	add_namespace a weft
 	ln -s a /run/netns/b
 	INTERFACE+=([b]=eth1)
 	ip -n a link add eth0 type veth peer eth1
 	on a sysctl -q net.ipv4.conf.{all,eth0,eth1}.{accept_local=1,rp_filter=0,arp_ignore=1}
-	for host in a b; do
-		configure_interface $host
-		add_device $host weft
-	done
-	wait_for host_is_ready a
-	wait_for host_is_ready b
+	bring_up a b
 	crossing 10 10 verbs_test "$BASICS"
 }
 

@@ -9,7 +9,7 @@ CXX_SOURCES += $(FAULTS_TEST_SOURCES)
 GUEST_PROGRAMS += $(BUILD)/tests/faults-test
 GOOGLETEST_OBJECTS += $(FAULTS_TEST_OBJECTS)
 
-$(FAULTS_TEST_OBJECTS) $(FAULTS_TEST_SOURCES:%=lint-tidy/%): \
+$(FAULTS_TEST_OBJECTS) lint-tidy/tests/guest/faults: \
 	private override CXXFLAGS += -Wno-missing-field-initializers
 
 $(BUILD)/tests/faults-test: $(FAULTS_TEST_OBJECTS) $(BUILD)/lib/command.o \

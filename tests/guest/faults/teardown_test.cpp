@@ -7,7 +7,7 @@
 namespace verbs {
 namespace {
 
-constexpr size_t length = 20 * KiB;
+constexpr size_t bytes_each = 20 * KiB;
 
 using Teardown = With<WithBystander, ibv_qp_type>;
 
@@ -21,16 +21,16 @@ void send_blindly(const End& from, const Request& request) {
 }
 
 Request message(const End& from, const End& to) {
-    return between(from, to, IBV_WR_SEND, from.qp->qp_type == IBV_QPT_UD ? 200 : length);
+    return between(from, to, IBV_WR_SEND, from.qp->qp_type == IBV_QPT_UD ? 200 : bytes_each);
 }
 
 TEST_P(Teardown, QpSrqAndCqGoWhileMessagesArrive) {
     for (int i = 0; i < repeats(4); i++) {
         auto srq = new_srq(b, 64);
-        End near(a, {.type = GetParam(), .memory = length});
+        End near(a, {.type = GetParam(), .memory = bytes_each});
         std::optional<End> far;
 
-        far.emplace(b, EndSpec{.type = GetParam(), .memory = length + grh_size, .srq = srq.get()});
+        far.emplace(b, EndSpec{.type = GetParam(), .memory = bytes_each + grh_size, .srq = srq.get()});
         connect(near, *far, patient);
         const Request send = message(near, *far);
         const Repeater sender([&] { send_blindly(near, send); });
@@ -59,8 +59,8 @@ TEST_P(Teardown, QpSrqAndCqGoWhileMessagesArrive) {
 }
 
 TEST_P(Teardown, QpIsFailedAndResetWhileAnotherThreadPosts) {
-    End near(a, {.type = GetParam(), .memory = length});
-    End far(b, {.type = GetParam(), .memory = length});
+    End near(a, {.type = GetParam(), .memory = bytes_each});
+    End far(b, {.type = GetParam(), .memory = bytes_each});
     const Request send = message(near, far);
     const auto climb = [&](const End& end, const End& other, uint32_t psn) {
         for (const ibv_qp_state next : {IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS})
@@ -100,8 +100,8 @@ INSTANTIATE_TEST_SUITE_P(, Teardown, every_type(), by_name);
 using Overflow = WithBystander;
 
 TEST_F(Overflow, FailsTheCqAndItsQpAndNothingElse) {
-    End near(a, {.memory = length});
-    End far(b, {.receive_depth = 64, .memory = length, .receive_cq = std::make_shared<Cq>(b, 4)});
+    End near(a, {.memory = bytes_each});
+    End far(b, {.receive_depth = 64, .memory = bytes_each, .receive_cq = std::make_shared<Cq>(b, 4)});
     const Request send = message(near, far);
 
     connect(near, far, patient);
