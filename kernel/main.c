@@ -5,6 +5,7 @@
 #include <rdma/rdma_netlink.h>
 #include <weft/commands.h>
 
+#include "crc/choice.h"
 #include "link/namespace.h"
 #include "link/pages.h"
 #include "link/receive.h"
@@ -39,6 +40,7 @@ static const struct {
 	int (*init)(void);
 	void (*exit)(void);
 } parts[] = {
+	{ weft_crc_choose, NULL },
 	{ NULL, weft_pages_exit },
 	{ weft_rx_init, weft_rx_exit },
 	{ weft_endpoint_init, weft_endpoint_exit },
@@ -55,7 +57,8 @@ static const struct {
 static void stop_parts(size_t started)
 {
 	while (started--)
-		parts[started].exit();
+		if (parts[started].exit)
+			parts[started].exit();
 }
 
 static int __init weft_init(void)

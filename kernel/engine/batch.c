@@ -5,6 +5,7 @@
 #include <linux/unaligned.h>
 
 #include "engine/batch.h"
+#include "engine/host.h"
 
 bool weft_batch_fits(const struct weft_batch *batch, u32 size)
 {
@@ -17,18 +18,46 @@ bool weft_batch_fits(const struct weft_batch *batch, u32 size)
 	       batch->bytes + size <= WEFT_BATCH_MAX_BYTES;
 }
 
-/* Counts a finished packet that fits, and writes its last four bytes. */
-void weft_batch_add(struct weft_batch *batch, struct weft_envelope *envelope,
-		    u8 *segment, u32 size)
+/* Brings the CRC up to @end, over bytes that are already in the packet. */
+static void cover(struct weft_batch *batch, struct weft_envelope *envelope,
+		  enum weft_crc_routine routine, u32 end)
 {
-	u32 length = size - WEFT_ICRC_SIZE;
-	u16 id = batch->first_id + batch->packets;
+	if (!batch->covered) {
+		batch->crc = weft_icrc_begin(routine, envelope, batch->first_id + batch->packets,
+					     batch->segment, batch->size - WEFT_ICRC_SIZE);
+		batch->covered = WEFT_BTH_SIZE;
+	}
+	if (batch->covered < end) {
+		batch->crc = weft_crc(routine, batch->crc, batch->segment + batch->covered,
+				      end - batch->covered);
+		batch->covered = end;
+	}
+}
 
-	put_unaligned_le32(weft_icrc(envelope, id, segment, length), segment + length);
+/* Copies and computes in one pass. Pieces come in order, and after the headers. */
+void weft_batch_fill(struct weft_batch *batch, struct weft_envelope *envelope,
+		     u8 *to, const u8 *from, u32 length)
+{
+	enum weft_crc_routine routine = weft_host_crc_routine(batch->size - WEFT_ICRC_SIZE);
+
+	cover(batch, envelope, routine, to - batch->segment);
+	batch->crc = weft_copy_crc(routine, batch->crc, to, from, length);
+	batch->covered += length;
+}
+
+/* Counts the finished packet, and writes its last four bytes. */
+void weft_batch_add(struct weft_batch *batch, struct weft_envelope *envelope)
+{
+	u32 length = batch->size - WEFT_ICRC_SIZE;
+
+	if (batch->covered < length)
+		cover(batch, envelope, weft_host_crc_routine(length), length);
+	put_unaligned_le32(~batch->crc, batch->segment + length);
+
 	if (!batch->packets)
-		batch->segment_size = size;
+		batch->segment_size = batch->size;
 	batch->packets++;
-	batch->bytes += size;
+	batch->bytes += batch->size;
 }
 
 /* IDs go on from batch to batch, so that a receiver's GRO can merge them. */

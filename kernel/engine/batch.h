@@ -23,12 +23,27 @@ struct weft_batch {
 	u16 packets;
 	u16 segment_size;
 	u16 first_id;
+
+	/* The packet being written. */
+	u8 *segment;
+	u32 size;
+	u32 covered;		/* how much of it is in @crc */
+	u32 crc;
 };
 
 bool weft_batch_fits(const struct weft_batch *batch, u32 size);
-void weft_batch_add(struct weft_batch *batch, struct weft_envelope *envelope,
-		    u8 *segment, u32 size);
+void weft_batch_fill(struct weft_batch *batch, struct weft_envelope *envelope,
+		     u8 *to, const u8 *from, u32 length);
+void weft_batch_add(struct weft_batch *batch, struct weft_envelope *envelope);
 void weft_batch_restart(struct weft_batch *batch);
+
+/* Starts on a packet that fits, and forgets any that was not added. */
+static inline void weft_batch_begin(struct weft_batch *batch, u8 *segment, u32 size)
+{
+	batch->segment = segment;
+	batch->size = size;
+	batch->covered = 0;
+}
 
 /* What is left to read of a received batch. */
 struct weft_segments {

@@ -10,6 +10,7 @@
 #include <rdma/ib_verbs.h>
 #include <weft/rings.h>
 
+#include "crc/crc.h"
 #include "engine/counters.h"
 #include "engine/visit.h"
 
@@ -21,6 +22,11 @@ struct weft_recv;
  */
 u8 *weft_host_reserve(struct weft_tx *tx, u32 length);
 void weft_host_commit(struct weft_tx *tx);
+/* Copies into that room. All of the packet that lies before @to is then final. */
+void weft_host_fill(struct weft_tx *tx, u8 *to, const u8 *from, u32 length);
+
+/* How to compute the CRC of a packet of @length bytes, until the host is next called. */
+enum weft_crc_routine weft_host_crc_routine(u32 length);
 
 /*
  * Aims the next datagram at an address handle. Returns the most that it can

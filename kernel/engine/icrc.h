@@ -5,23 +5,27 @@
 
 #include <linux/types.h>
 
+#include "crc/crc.h"
 #include "engine/wire.h"
 
 #define WEFT_ICRC_SIZE		4
 #define WEFT_IPV4_HEADER_SIZE	20
 #define WEFT_IPV6_HEADER_SIZE	40
 #define WEFT_UDP_HEADER_SIZE	8
+#define WEFT_ENVELOPE_SIZE	64
 
 /*
- * The IP and UDP headers as the ICRC sees them, with room for the BTH. One
+ * All that the ICRC covers up to the end of the BTH, as it sees it. One
  * envelope serves a whole batch, whose packets differ only in length and ID.
  */
 struct weft_envelope {
-	u8 bytes[WEFT_IPV6_HEADER_SIZE + WEFT_UDP_HEADER_SIZE + WEFT_BTH_SIZE] __aligned(8);
+	u8 bytes[WEFT_ENVELOPE_SIZE] __aligned(8);
 	u8 ip_size;
 };
 
 void weft_envelope_init(struct weft_envelope *envelope, const void *ip, const void *udp);
+u32 weft_icrc_begin(enum weft_crc_routine routine, struct weft_envelope *envelope, u16 ip_id,
+		    const u8 *packet, u32 length);
 u32 weft_icrc(struct weft_envelope *envelope, u16 ip_id, const u8 *packet, u32 length);
 
 #endif /* WEFT_ENGINE_ICRC_H */

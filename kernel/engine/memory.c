@@ -91,15 +91,15 @@ static void store_in_order(u8 *to, const u8 *from, u32 length)
 	}
 }
 
-static void copy(const struct weft_region *region, u64 address, u8 *data, u32 length,
-		 enum action action)
+static void copy(struct weft_visit *visit, const struct weft_region *region, u64 address,
+		 u8 *data, u32 length, enum action action)
 {
 	while (length) {
 		u32 part = length;
 		u8 *memory = locate(region, address, &part);
 
 		if (action == COPY_OUT)
-			memcpy(data, memory, part);
+			weft_host_fill(visit->tx, data, memory, part);
 		else
 			store_in_order(memory, data, part);
 		address += part;
@@ -128,7 +128,7 @@ static bool walk(struct weft_visit *visit, const struct weft_buffers *buffers,
 
 		part = min(length, sge->length - offset);
 		if (action != CHECK) {
-			copy(region, sge->addr + offset, data, part, action);
+			copy(visit, region, sge->addr + offset, data, part, action);
 			data += part;
 		}
 		length -= part;
@@ -144,6 +144,7 @@ bool weft_memory_check(struct weft_visit *visit, const struct weft_buffers *buff
 	return walk(visit, buffers, offset, NULL, length, CHECK);
 }
 
+/* @to lies in the packet that the visit has reserved, whose headers are final. */
 bool weft_memory_read(struct weft_visit *visit, const struct weft_buffers *buffers,
 		      u32 offset, void *to, u32 length)
 {

@@ -24,6 +24,7 @@ struct weft_rx_cb {
 	struct weft_segments segments;
 	u16 vlan_id;
 	bool is_response;
+	u32 reader;		/* one more than the CPU that last read from it */
 };
 
 /* For the rare packet that lies across two fragments. */
@@ -32,6 +33,9 @@ struct weft_bounce {
 };
 
 static struct weft_bounce __percpu *bounce_buffers;
+
+static DEFINE_PER_CPU(struct weft_envelope, last_envelope);
+static DEFINE_PER_CPU(const struct sk_buff *, last_read);
 
 static struct weft_rx_cb *cb(const struct sk_buff *skb)
 {
@@ -93,6 +97,20 @@ static const u8 *map_segment(const struct sk_buff *skb, u32 offset, u32 size)
 	return skb_copy_bits(skb, offset, bounce, size) ? NULL : bounce;
 }
 
+/* Built once for a run of packets. The address alone could be a freed buffer's. */
+static struct weft_envelope *envelope_of(const struct sk_buff *skb)
+{
+	struct weft_envelope *envelope = this_cpu_ptr(&last_envelope);
+	u32 reader = smp_processor_id() + 1;
+
+	if (__this_cpu_read(last_read) != skb || cb(skb)->reader != reader) {
+		weft_envelope_init(envelope, skb_network_header(skb), skb_transport_header(skb));
+		__this_cpu_write(last_read, skb);
+		cb(skb)->reader = reader;
+	}
+	return envelope;
+}
+
 /* In place of a GRH stands the IP header that this one packet had. */
 static void describe_origin(const struct sk_buff *skb, u32 size, struct weft_origin *origin)
 {
@@ -130,11 +148,9 @@ bool weft_rx_next(const struct weft_port *port, struct sk_buff *skb, struct weft
 	struct weft_segments *segments = &cb(skb)->segments;
 	u32 size = weft_segments_next_size(segments);
 	const u8 *segment = map_segment(skb, segments->offset, size);
-	struct weft_envelope envelope;
 	bool intact;
 
-	weft_envelope_init(&envelope, skb_network_header(skb), skb_transport_header(skb));
-	intact = segment && weft_segments_verify(segments, &envelope, segment, size);
+	intact = segment && weft_segments_verify(segments, envelope_of(skb), segment, size);
 	if (origin)
 		describe_origin(skb, size, origin);
 	segments->offset += size;

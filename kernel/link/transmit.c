@@ -9,6 +9,7 @@
 #include <net/dst.h>
 #include <net/sock.h>
 
+#include "crc/section.h"
 #include "engine/host.h"
 #include "link/greeting.h"
 #include "link/namespace.h"
@@ -96,6 +97,8 @@ static void flush(struct weft_tx *tx)
 {
 	struct sk_buff *skb = tx->skb;
 
+	/* IPsec, netfilter and drivers use the FPU too. */
+	weft_crc_section_end();
 	if (!skb)
 		return;
 
@@ -114,6 +117,8 @@ static bool open_batch(struct weft_tx *tx, u32 size)
 	if (tx->congested || (tx->meter && sk_wmem_alloc_get(tx->meter->sk) > METER_LIMIT))
 		return false;
 
+	/* This may send a hello. */
+	weft_crc_section_end();
 	weft_greeting_offer(tx->port, tx->path);
 	dst = weft_route_get(&tx->route, tx->port, tx->path);
 	tx->skb = weft_route_alloc_skb(&tx->route, size <= LINEAR_LIMIT ? size : 0);
@@ -139,27 +144,33 @@ static bool can_append(const struct weft_tx *tx, u32 size)
 u8 *weft_host_reserve(struct weft_tx *tx, u32 length)
 {
 	u32 size = length + WEFT_ICRC_SIZE;
+	u8 *segment;
 
 	if (tx->skb && !can_append(tx, size))
 		flush(tx);
 	if (!tx->skb && !open_batch(tx, size))
 		return NULL;
 
-	tx->reserved_size = size;
 	tx->reserved_linear = size <= skb_tailroom(tx->skb);
-	tx->reserved = tx->reserved_linear ? skb_tail_pointer(tx->skb) : weft_pages_reserve(size);
-	if (!tx->reserved)
+	segment = tx->reserved_linear ? skb_tail_pointer(tx->skb) : weft_pages_reserve(size);
+	if (!segment)
 		weft_port_count(tx->port, WEFT_COUNT_TX_NO_MEMORY, 1);
-	return tx->reserved;
+	weft_batch_begin(&tx->batch, segment, size);
+	return segment;
+}
+
+void weft_host_fill(struct weft_tx *tx, u8 *to, const u8 *from, u32 length)
+{
+	weft_batch_fill(&tx->batch, &tx->envelope, to, from, length);
 }
 
 void weft_host_commit(struct weft_tx *tx)
 {
-	weft_batch_add(&tx->batch, &tx->envelope, tx->reserved, tx->reserved_size);
+	weft_batch_add(&tx->batch, &tx->envelope);
 	if (tx->reserved_linear)
-		skb_put(tx->skb, tx->reserved_size);
+		skb_put(tx->skb, tx->batch.size);
 	else
-		weft_pages_commit(tx->skb, tx->reserved_size);
+		weft_pages_commit(tx->skb, tx->batch.size);
 }
 
 /* @path is a connected QP's, or NULL. Whoever changes it forgets the route. */
@@ -180,6 +191,7 @@ void weft_tx_aim(struct weft_tx *tx, struct weft_path *path)
 	tx->path = path;
 }
 
+/* Every visit ends here, and so does its FPU section, even if it only received. */
 void weft_tx_end(struct weft_tx *tx)
 {
 	flush(tx);

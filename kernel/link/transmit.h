@@ -19,8 +19,6 @@ struct weft_tx {
 	struct sk_buff *skb;
 	bool batching;
 	bool reserved_linear;
-	u32 reserved_size;
-	u8 *reserved;
 	struct weft_batch batch;
 	struct weft_headers headers;
 	struct weft_envelope envelope;

@@ -2,6 +2,7 @@
 /* The kernel fills every CQ. A program polls and arms its own through shared memory. */
 
 #include "compat/compat.h"
+#include "crc/section.h"
 #include "verbs/context.h"
 #include "verbs/cq.h"
 #include "verbs/device.h"
@@ -193,10 +194,12 @@ bool weft_cq_add(struct weft_cq *cq, const struct weft_cqe *cqe, bool solicited)
 	spin_unlock_irqrestore(&cq->lock, flags);
 
 	/* A program's handler only wakes it. A kernel user's may do anything. */
-	if (notify && cq->ib.uobject)
+	if (notify && cq->ib.uobject) {
+		weft_crc_section_end();
 		cq->ib.comp_handler(&cq->ib, cq->ib.cq_context);
-	else if (notify)
+	} else if (notify) {
 		queue_work(weft_events_queue, &cq->notify);
+	}
 	return added;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 extern "C" {
+#include "host/crc.h"
 #include "host/link.h"
 #include "host/qp.h"
 #include "host/ring.h"

@@ -57,13 +57,24 @@ u8 *weft_host_reserve(struct weft_tx *tx, u32 length)
 	if (!weft_batch_fits(&tx->batch, size) || tx->batch.packets == tx->batch_packets)
 		host_tx_flush(tx);
 	tx->reserved_size = size;
-	return tx->bytes + tx->batch.bytes;
+	weft_batch_begin(&tx->batch, tx->bytes + tx->batch.bytes, size);
+	return tx->batch.segment;
+}
+
+void weft_host_fill(struct weft_tx *tx, u8 *to, const u8 *from, u32 length)
+{
+	const struct weft_batch *batch = &tx->batch;
+
+	assert(tx->reserved_size && to >= batch->segment + WEFT_BTH_SIZE);
+	assert(to >= batch->segment + batch->covered);
+	assert(to + length <= batch->segment + batch->size - WEFT_ICRC_SIZE);
+	weft_batch_fill(&tx->batch, &tx->envelope, to, from, length);
 }
 
 void weft_host_commit(struct weft_tx *tx)
 {
 	assert(tx->reserved_size);
-	weft_batch_add(&tx->batch, &tx->envelope, tx->bytes + tx->batch.bytes, tx->reserved_size);
+	weft_batch_add(&tx->batch, &tx->envelope);
 	tx->reserved_size = 0;
 	if (tx->room != HOST_UNLIMITED)
 		tx->room--;

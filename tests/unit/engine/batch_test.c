@@ -17,7 +17,8 @@ static u32 add(struct weft_batch *batch, u32 size)
 
 	weft_envelope_init(&envelope, vector_ipv4, vector_udp);
 	assert_true(weft_batch_fits(batch, size));
-	weft_batch_add(batch, &envelope, segment, size);
+	weft_batch_begin(batch, segment, size);
+	weft_batch_add(batch, &envelope);
 	return get_unaligned_le32(segment + size - WEFT_ICRC_SIZE);
 }
 
@@ -57,6 +58,52 @@ TEST(batch_add__each_icrc_has_its_own_id_and_length)
 	assert_int_equal(add(&batch, SHORT_SIZE), ICRC_ID_1_SHORT);
 	assert_int_equal(batch.segment_size, SIZE);
 	assert_int_equal(batch.bytes, 2 * SIZE + SHORT_SIZE);
+}
+
+/* Fills the vector's bytes from @start to @end in two pieces. The rest are already there. */
+static u32 fill(struct weft_batch *batch, u32 start, u32 middle, u32 end)
+{
+	u8 source[sizeof(vector_packet)];
+
+	memcpy(source, vector_packet, sizeof(source));
+	memcpy(bytes, vector_packet, sizeof(source));
+	memset(bytes + start, 0xee, end - start);
+
+	weft_batch_begin(batch, bytes, SIZE);
+	weft_batch_fill(batch, &envelope, bytes + start, source + start, middle - start);
+	weft_batch_fill(batch, &envelope, bytes + middle, source + middle, end - middle);
+	memset(source, 0xee, sizeof(source));
+	weft_batch_add(batch, &envelope);
+
+	assert_memory_equal(bytes, vector_packet, sizeof(source));
+	return get_unaligned_le32(bytes + sizeof(source));
+}
+
+TEST(batch_fill__any_headers_pieces_and_pad)
+{
+	u32 start, middle, end;
+
+	weft_envelope_init(&envelope, vector_ipv4, vector_udp);
+	for (end = WEFT_BTH_SIZE; end <= sizeof(vector_packet); end++) {
+		for (middle = WEFT_BTH_SIZE; middle <= end; middle++) {
+			for (start = WEFT_BTH_SIZE; start <= middle; start++) {
+				struct weft_batch batch = { .first_id = 0x1234 };
+
+				assert_int_equal(fill(&batch, start, middle, end), ICRC_ID_1234);
+			}
+		}
+	}
+}
+
+TEST(batch_begin__forgets_an_abandoned_packet)
+{
+	struct weft_batch batch = {};
+
+	weft_envelope_init(&envelope, vector_ipv4, vector_udp);
+	weft_batch_begin(&batch, bytes, 1024);
+	weft_batch_fill(&batch, &envelope, bytes + WEFT_BTH_SIZE, a.memory, 500);
+	assert_int_equal(add(&batch, SIZE), ICRC_ID_0);
+	assert_int_equal(batch.bytes, SIZE);
 }
 
 TEST(batch_restart__ids_go_on)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
+#include "host/crc.h"
 #include "pair.h"
 #include "vectors.h"
 
@@ -19,6 +20,20 @@ TEST(icrc__ipv4)
 TEST(icrc__ipv6)
 {
 	assert_int_equal(icrc_of(vector_ipv6, vector_udp, vector_packet), ICRC_IPV6);
+}
+
+TEST(icrc__by_every_routine)
+{
+	enum weft_crc_routine usual = host_crc_routine, routine;
+
+	for (routine = 0; routine < WEFT_CRC_ROUTINES; routine++) {
+		if (!host_crc_is_offered(routine))
+			continue;
+		host_crc_routine = routine;
+		assert_int_equal(icrc_of(vector_ipv4, vector_udp, vector_packet), ICRC_ID_1234);
+		assert_int_equal(icrc_of(vector_ipv6, vector_udp, vector_packet), ICRC_IPV6);
+	}
+	host_crc_routine = usual;
 }
 
 TEST(icrc__one_envelope_for_any_id_and_length)

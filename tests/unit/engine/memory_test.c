@@ -147,15 +147,17 @@ TEST(memory_read__kernel_pointers)
 {
 	struct weft_sge sge = { (uintptr_t)a.memory + 3, 5000, a.region->key };
 	struct weft_buffers buffers = { &sge, 1, 0, &a.node };
+	u8 *payload = weft_host_reserve(&a.tx, WEFT_BTH_SIZE + WEFT_MAX_MTU) + WEFT_BTH_SIZE;
 
 	start(WEFT_SERVICE_RC);
 	a.region->pages = NULL;
 	a.region->iova = 0;
 	a.region->length = -1ULL;
 	a.region->access = 0;
-	assert_true(weft_memory_read(begin_visit(&a), &buffers, 7, b.memory, 4900));
+	assert_true(weft_memory_read(begin_visit(&a), &buffers, 7, payload, 4000));
 	weft_visit_end(&a.visit);
-	assert_true(holds_copy(&b, 0, 10, 4900) && is_untouched(&b, 4900, 8));
+	assert_memory_equal(payload, a.memory + 10, 4000);
+	assert_memory_equal(payload + 4000, (u8[8]) {}, 8);
 }
 
 TEST(memory_check__no_bytes_need_no_key)

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A section begins with the first large packet, and lasts until the visit ends,
+ * transmits or calls a completion handler. Bottom halves are off throughout, so
+ * nothing else on this CPU sees it but an interrupt.
+ *
+ * Allocating, freeing, queueing work and setting timers go on inside it. All of
+ * them serve interrupts too, and so cannot count on having the FPU.
+ */
+
+#include <linux/lockdep.h>
+#include <linux/percpu.h>
+#include <asm/cpufeature.h>
+#include <asm/fpu/api.h>
+
+#include "crc/section.h"
+
+/*
+ * A system call's first section saves the program's registers, which must later
+ * be restored. A packet smaller than this does not repay that.
+ */
+#define WORTH_A_SECTION	512
+
+static DEFINE_PER_CPU(bool, in_section);
+
+/* Returns @routine if it may be used now for @length bytes, or else the kernel's. */
+enum weft_crc_routine weft_crc_section_begin(enum weft_crc_routine routine, u32 length)
+{
+	lockdep_assert_in_softirq();
+
+	if (routine == WEFT_CRC_KERNEL || __this_cpu_read(in_section))
+		return routine;
+	/* A softirq can interrupt another user of the FPU. */
+	if (length < WORTH_A_SECTION || !irq_fpu_usable())
+		return WEFT_CRC_KERNEL;
+
+	kernel_fpu_begin();
+	__this_cpu_write(in_section, true);
+	return routine;
+}
+
+/* Does nothing if none is open. */
+void weft_crc_section_end(void)
+{
+	lockdep_assert_in_softirq();
+
+	if (__this_cpu_read(in_section)) {
+		__this_cpu_write(in_section, false);
+		kernel_fpu_end();
+	}
+}
+
+bool weft_crc_is_offered(enum weft_crc_routine routine)
+{
+	if (routine == WEFT_CRC_KERNEL)
+		return true;
+	/* There the locks that a visit takes can sleep, which a section must not. */
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) || !boot_cpu_has(X86_FEATURE_PCLMULQDQ))
+		return false;
+	return routine == WEFT_CRC_PCLMUL ||
+	       (boot_cpu_has(X86_FEATURE_VPCLMULQDQ) && boot_cpu_has(X86_FEATURE_AVX2) &&
+		cpu_has_xfeatures(XFEATURE_MASK_SSE | XFEATURE_MASK_YMM, NULL));
+}

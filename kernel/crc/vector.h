@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What the folding needs of the compiler. The kernel has no <immintrin.h>. */
+#ifndef WEFT_CRC_VECTOR_H
+#define WEFT_CRC_VECTOR_H
+
+#include <linux/types.h>
+
+/* Lets one function use these instructions, whatever the compiler's flags. */
+#define __uses(instructions)	__attribute__((__target__(instructions)))
+#define __vector_of(bytes)	__attribute__((__vector_size__(bytes), __may_alias__, __aligned__(1)))
+
+/* Only a typedef can lower a type's alignment. */
+typedef long long xmm_t __vector_of(16);
+typedef long long ymm_t __vector_of(32);
+
+/* Keeps the compiler from loading it again, from memory that may have changed. */
+#define pin_in_register(vector)	asm("" : "+x" (vector))
+
+/* Which halves of each 128 bits a multiplication takes. */
+#define LOW_BY_LOW	0x00
+#define LOW_BY_HIGH	0x10
+#define HIGH_BY_HIGH	0x11
+
+#if defined(__CHECKER__)
+/* To sparse, a vector is one integer. */
+long long multiply_xmm(long long a, long long b, int halves);
+long long multiply_ymm(long long a, long long b, int halves);
+#define vector_from(type, word)	((type)(word))
+#else
+#define multiply_xmm	__builtin_ia32_pclmulqdq128
+#ifdef __clang__
+#define multiply_ymm	__builtin_ia32_pclmulqdq256
+#else
+#define multiply_ymm	__builtin_ia32_vpclmulqdq_v4di
+#endif
+#define vector_from(type, word)	((type) { word })
+#endif
+
+#endif /* WEFT_CRC_VECTOR_H */

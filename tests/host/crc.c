@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Chooses by the CPU's features, where the module goes by timing. */
+
+#include "engine/host.h"
+#include "host/crc.h"
+
+enum weft_crc_routine host_crc_routine;
+
+bool host_crc_is_offered(enum weft_crc_routine routine)
+{
+#ifdef __x86_64__
+	__builtin_cpu_init();
+	if (routine == WEFT_CRC_PCLMUL)
+		return __builtin_cpu_supports("pclmul");
+	if (routine == WEFT_CRC_VPCLMUL)
+		return __builtin_cpu_supports("vpclmulqdq") && __builtin_cpu_supports("avx2");
+#endif
+	return routine == WEFT_CRC_KERNEL;
+}
+
+static void __attribute__((constructor)) choose_widest(void)
+{
+	host_crc_routine = WEFT_CRC_ROUTINES - 1;
+	while (!host_crc_is_offered(host_crc_routine))
+		host_crc_routine--;
+}
+
+enum weft_crc_routine weft_host_crc_routine(u32 length)
+{
+	return host_crc_routine;
+}
