@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * CRC-32 by carry-less multiplication, for registers of any width. constants.h
+ * CRC-32 by carry-less multiplication, for registers of either width. constants.h
  * has the mathematics. Whoever includes this first defines
  *
- *	lane_t		a register of one or more blocks
+ *	lane_t		a register of one or two blocks
  *	multiply_lane	the multiplication for it
  *	__folding	the instructions that these need
  *
@@ -16,21 +16,24 @@
 #include "crc/constants.h"
 #include "crc/crc.h"
 
+#define LOOK_AHEAD	1024	/* bytes */
 #define LANE_BLOCKS	(sizeof(lane_t) / WEFT_CRC_BLOCK)
 #define LANES		(WEFT_CRC_STRIDE / sizeof(lane_t))
 
-/* Spelled out, since a loop that the compiler leaves rolled puts the lanes on the stack. */
-#define for_four_lanes(first, step, ...) do {	\
-	step((first) + 0, __VA_ARGS__);		\
-	step((first) + 1, __VA_ARGS__);		\
-	step((first) + 2, __VA_ARGS__);		\
-	step((first) + 3, __VA_ARGS__);		\
-} while (0)
+#define on_lane(i, step, ...)	step(i, __VA_ARGS__)
 
-#define for_each_lane(...) do {				\
-	for_four_lanes(0, __VA_ARGS__);			\
-	if (LANES > 4)					\
-		for_four_lanes(LANES - 4, __VA_ARGS__);	\
+/* Spelled out, since a loop that the compiler leaves rolled puts the lanes on the stack. */
+#define for_each_lane(...) do {			\
+	on_lane(0, __VA_ARGS__);		\
+	on_lane(1, __VA_ARGS__);		\
+	on_lane(2, __VA_ARGS__);		\
+	on_lane(3, __VA_ARGS__);		\
+	if (LANES == 8) {			\
+		on_lane(4, __VA_ARGS__);	\
+		on_lane(5, __VA_ARGS__);	\
+		on_lane(6, __VA_ARGS__);	\
+		on_lane(7, __VA_ARGS__);	\
+	}					\
 } while (0)
 
 /* Inlining resolves @copying, and keeps the rest in registers. */
@@ -117,6 +120,14 @@ static __always_inline __folding void finish_lane(size_t i, lane_t *lanes, lane_
 	*sum ^= fold_lane(lanes[i], weft_crc_constants.finish[i * LANE_BLOCKS]);
 }
 
+/* The multiplier sets the pace, which leaves time to prefetch. That never faults. */
+static __always_inline __folding void advance(lane_t *lanes, struct stream *stream)
+{
+	__builtin_prefetch(stream->from + LOOK_AHEAD);
+	__builtin_prefetch(stream->from + LOOK_AHEAD + WEFT_CRC_STRIDE / 2);
+	for_each_lane(advance_lane, lanes, stream);
+}
+
 /* The CRC so far enters by being added to the first four bytes. */
 static __always_inline __folding u32 crc_strides(u32 crc, struct stream *stream, size_t strides)
 {
@@ -129,8 +140,12 @@ static __always_inline __folding u32 crc_strides(u32 crc, struct stream *stream,
 
 	for_each_lane(start_lane, lanes, stream);
 	lanes[0] ^= vector_from(lane_t, crc);
-	while (--strides)
-		for_each_lane(advance_lane, lanes, stream);
+	for (; strides > 2; strides -= 2) {
+		advance(lanes, stream);
+		advance(lanes, stream);
+	}
+	if (strides == 2)
+		advance(lanes, stream);
 	for_each_lane(finish_lane, lanes, &sum.lane);
 
 	for (i = 1; i < LANE_BLOCKS; i++)

@@ -7,11 +7,11 @@
 
 /* Lets one function use these instructions, whatever the compiler's flags. */
 #define __uses(instructions)	__attribute__((__target__(instructions)))
-#define __vector_of(bytes)	__attribute__((__vector_size__(bytes), __may_alias__, __aligned__(1)))
+#define __vector_of(bytes)	__attribute__((__vector_size__(bytes), __may_alias__))
 
 /* Only a typedef can lower a type's alignment. */
-typedef long long xmm_t __vector_of(16);
-typedef long long ymm_t __vector_of(32);
+typedef __s64 xmm_t __vector_of(16) __aligned(1);
+typedef __s64 ymm_t __vector_of(32) __aligned(1);
 
 /* Keeps the compiler from loading it again, from memory that may have changed. */
 #define pin_in_register(vector)	asm("" : "+x" (vector))
@@ -21,10 +21,10 @@ typedef long long ymm_t __vector_of(32);
 #define LOW_BY_HIGH	0x10
 #define HIGH_BY_HIGH	0x11
 
-#if defined(__CHECKER__)
+#ifdef __CHECKER__
 /* To sparse, a vector is one integer. */
-long long multiply_xmm(long long a, long long b, int halves);
-long long multiply_ymm(long long a, long long b, int halves);
+xmm_t multiply_xmm(xmm_t a, xmm_t b, int halves);
+ymm_t multiply_ymm(ymm_t a, ymm_t b, int halves);
 #define vector_from(type, word)	((type)(word))
 #else
 #define multiply_xmm	__builtin_ia32_pclmulqdq128

@@ -91,8 +91,8 @@ static void store_in_order(u8 *to, const u8 *from, u32 length)
 	}
 }
 
-static void copy(struct weft_visit *visit, const struct weft_region *region, u64 address,
-		 u8 *data, u32 length, enum action action)
+static __always_inline void copy(struct weft_visit *visit, const struct weft_region *region,
+				 u64 address, u8 *data, u32 length, enum action action)
 {
 	while (length) {
 		u32 part = length;
@@ -108,8 +108,9 @@ static void copy(struct weft_visit *visit, const struct weft_region *region, u64
 	}
 }
 
-static bool walk(struct weft_visit *visit, const struct weft_buffers *buffers,
-		 u32 offset, u8 *data, u32 length, enum action action)
+/* Inlined, so that each action gets a loop of its own. */
+static __always_inline bool walk(struct weft_visit *visit, const struct weft_buffers *buffers,
+				 u32 offset, u8 *data, u32 length, enum action action)
 {
 	const struct weft_sge *sge = buffers->sge, *end = sge + buffers->count;
 

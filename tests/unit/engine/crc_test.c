@@ -110,11 +110,11 @@ static void expect_right(u32 length, u32 from_offset, u32 to_offset)
 	free(target);
 }
 
-TEST(crc__every_alignment_up_to_three_strides)
+TEST(crc__every_alignment_up_to_four_strides)
 {
 	u32 length, offset;
 
-	for (length = 0; length <= 3 * WEFT_CRC_STRIDE; length++)
+	for (length = 0; length <= 4 * WEFT_CRC_STRIDE; length++)
 		for (offset = 0; offset < WIDEST; offset++)
 			expect_right(length, offset, (offset + length) % WIDEST);
 }

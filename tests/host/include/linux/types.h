@@ -17,8 +17,4 @@ typedef __s32 s32;
 
 #define __aligned(bytes)	__attribute((aligned(bytes)))
 
-/* The exported headers leave out the force. */
-#undef __always_inline
-#define __always_inline		inline __attribute((always_inline))
-
 #endif /* HOST_LINUX_TYPES_H */
