@@ -34,7 +34,9 @@ GUEST_PROGRAMS :=
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-print-directory
 
-include $(wildcard lib/build.mk tests/*/build.mk tests/guest/*/build.mk)
+# The engine's comes early, since others use its variables.
+include $(wildcard lib/build.mk tests/host/build.mk)
+include $(filter-out tests/host/%,$(wildcard tests/*/build.mk tests/guest/*/build.mk))
 
 $(BUILD)/%.o: %.cpp
 	@mkdir -p $(@D)
