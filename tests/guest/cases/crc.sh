@@ -30,13 +30,12 @@ move_data() {
 	CLIENT=b SERVER=a run_rping
 }
 
-# Unloading takes the device away, and leaves its host.
 with_routine() {
 	modprobe weft "crc=$1"
 	expect_match "^$1\$" "$(<$PARAMETER)"
-	add_device a weft
-	wait_for host_is_ready a
+	two_hosts weft rxe
 	if [[ $1 == kernel ]]; then move_data; else calling "weft_$1_copy_crc" move_data; fi
+	remove_hosts
 	rmmod weft
 }
 
@@ -48,7 +47,6 @@ each_routine() {
 	echo "Of ${offered[*]}, the timing chose $(<$PARAMETER)"
 	expect_match " $(<$PARAMETER) " " ${offered[*]} "
 
-	two_hosts weft rxe
 	rmmod weft
 	for routine in pclmul vpclmul nonsense; do
 		[[ " ${offered[*]} " == *" $routine "* ]] || ! modprobe weft "crc=$routine" ||
