@@ -7,6 +7,9 @@
 
 #define WEFT_HELLO_SIZE	20
 
+/* Its sender takes in reports and polls, and answers congestion marks. */
+#define WEFT_FEATURE_SELECTIVE	0x1
+
 enum weft_hello_type {
 	WEFT_HELLO_OFFER = 1,
 	WEFT_HELLO_ANSWER = 2,

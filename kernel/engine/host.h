@@ -40,6 +40,13 @@ enum ib_wc_status weft_host_change_key(struct weft_qp *qp, const struct weft_sen
 /* Invalidates a key at the peer's request, if the peer is entitled to that. */
 bool weft_host_invalidate(struct weft_qp *qp, u32 key);
 
+/*
+ * Memory for as long as packets are out of order, or NULL past the host's limit.
+ * It is also freed outside visits, by weft_qp_reset() and weft_qp_release().
+ */
+void *weft_host_alloc(struct weft_qp *qp, u32 size);
+void weft_host_free(struct weft_qp *qp, void *memory, u32 size);
+
 /* Takes a request from the QP's shared receive queue, if it has any. */
 bool weft_host_take_shared(struct weft_qp *qp, struct weft_recv *recv);
 

@@ -7,12 +7,21 @@
 
 #define PKEY_PARTITION_MASK	0x7fff
 
-/* Also readies a new QP, once its fixed fields and its rings are set. */
+/* Frees all that the engine has allocated, before the host frees the QP. */
+void weft_qp_release(struct weft_qp *qp)
+{
+	weft_repair_forget(qp);
+	weft_hold_clear(qp, &qp->responder.requests);
+}
+
+/* Also readies a zeroed QP, once its fixed fields and its rings are set. */
 void weft_qp_reset(struct weft_qp *qp)
 {
 	struct weft_send_queue sq = qp->requester.sq;
 	struct weft_ring rq = qp->responder.rq;
 
+	weft_qp_release(qp);
+	weft_qp_set_selective(qp, false);
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
 	qp->mtu = WEFT_MAX_MTU;		/* UD has no path MTU of its own */
 	qp->dest_qpn = 0;
@@ -143,6 +152,13 @@ bool weft_qp_has_pending(struct weft_visit *visit, const struct weft_ring *ring)
 	return pending > 0;
 }
 
+static enum weft_service service_of(const struct weft_packet *packet)
+{
+	if (packet->traits & WEFT_IS_CONTROL)
+		return WEFT_SERVICE_RC;
+	return packet->opcode & WEFT_SERVICE_MASK;
+}
+
 /* The checks that every packet passes first. It is paid for either way. */
 bool weft_qp_accepts(struct weft_visit *visit, const struct weft_packet *packet, bool ready)
 {
@@ -151,7 +167,7 @@ bool weft_qp_accepts(struct weft_visit *visit, const struct weft_packet *packet,
 	weft_visit_spend(visit, packet->payload_length);
 	if (!ready)
 		weft_host_count(qp, WEFT_COUNT_RX_WRONG_STATE);
-	else if ((packet->opcode & WEFT_SERVICE_MASK) != qp->service)
+	else if (service_of(packet) != qp->service)
 		weft_host_count(qp, WEFT_COUNT_RX_BAD_OPCODE);
 	else if ((packet->pkey ^ WEFT_DEFAULT_PKEY) & PKEY_PARTITION_MASK)
 		weft_host_count(qp, WEFT_COUNT_RX_BAD_PKEY);

@@ -4,7 +4,7 @@
  *
  * Each half owns its own structure. The fields above them change only while
  * neither half is being visited, except that either may move the state to an
- * error.
+ * error, and the host may change is_selective at any time.
  */
 #ifndef WEFT_ENGINE_QP_H
 #define WEFT_ENGINE_QP_H
@@ -34,6 +34,7 @@ struct weft_qp {
 	u8 min_rnr_timer;
 	u8 max_reads;
 	u8 max_peer_reads;
+	bool is_selective;	/* the peer's hello has offered selective recovery */
 
 	struct weft_requester requester ____cacheline_aligned_in_smp;
 	struct weft_responder responder ____cacheline_aligned_in_smp;
@@ -58,8 +59,21 @@ static inline bool weft_qp_can_receive(const struct weft_qp *qp)
 	return state >= IB_QPS_RTR && state <= IB_QPS_SQE;
 }
 
+static inline bool weft_qp_is_selective(const struct weft_qp *qp)
+{
+	return READ_ONCE(qp->is_selective);
+}
+
+/* Both halves read this cache line, so it is not dirtied for nothing. */
+static inline void weft_qp_set_selective(struct weft_qp *qp, bool selective)
+{
+	if (weft_qp_is_selective(qp) != selective)
+		WRITE_ONCE(qp->is_selective, selective);
+}
+
 /* For the host, while neither half is being visited. Visit both afterwards. */
 void weft_qp_reset(struct weft_qp *qp);
+void weft_qp_release(struct weft_qp *qp);
 void weft_qp_modify(struct weft_qp *qp, const struct ib_qp_attr *attr, int mask);
 void weft_qp_query(const struct weft_qp *qp, struct ib_qp_attr *attr);
 

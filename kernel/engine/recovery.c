@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The window grows as TCP's does, and halves once for each episode of loss.
- *
  * Two timers run from the last progress. The probe timer follows the measured
  * round trip and repairs a lost tail quickly, at no cost in retries. The QP's
  * own timeout, which may be seconds, alone decides that the peer is dead.
@@ -15,23 +13,23 @@
 
 #define FIRST_PROBE_NS		(20ULL * NSEC_PER_MSEC)
 #define MIN_PROBE_NS		(1ULL * NSEC_PER_MSEC)
+#define MIN_POLL_NS		(100ULL * NSEC_PER_USEC)
 #define MAX_PROBE_NS		(1000ULL * NSEC_PER_MSEC)
-#define MAX_PROBE_BACKOFF	10
+#define MAX_PROBE_BACKOFF	14
 #define MAX_ACK_INTERVAL	64U
+#define FIRST_PATIENCE_NS	(250ULL * NSEC_PER_USEC)
+/* Beyond a round trip. */
+#define MAX_REORDER_NS		(4ULL * NSEC_PER_MSEC)
 
 /* Keeps the attributes, and forgets all else. */
 void weft_recovery_start(struct weft_recovery *recovery, u32 mtu)
 {
-	u32 max_window = min(WEFT_MAX_WINDOW, WEFT_MAX_WINDOW_BYTES / mtu);
-
 	*recovery = (struct weft_recovery) {
 		.timeout = recovery->timeout,
 		.retry_limit = recovery->retry_limit,
 		.rnr_retry_limit = recovery->rnr_retry_limit,
-		.window = WEFT_INITIAL_WINDOW,
-		.max_window = max_window,
-		.threshold = max_window,
 	};
+	weft_congestion_start(recovery, mtu);
 }
 
 /* A READ may ask for more than a window, so an idle QP admits anything. */
@@ -57,12 +55,20 @@ bool weft_recovery_wants_ack(const struct weft_recovery *recovery, u32 in_flight
 	       unasked >= min(recovery->window / 2, MAX_ACK_INTERVAL);
 }
 
+/* A poll is harmless but its timer is not free, so it is early only on a lossy path. */
+static u64 min_probe_delay(const struct weft_recovery *recovery)
+{
+	return recovery->selective && recovery->since_loss < WEFT_LOSS_MEMORY ? MIN_POLL_NS :
+										MIN_PROBE_NS;
+}
+
 static void start_probe_timer(struct weft_recovery *recovery, u64 now_ns)
 {
 	u64 delay = FIRST_PROBE_NS;
 
 	if (recovery->srtt_ns)
-		delay = max(2 * recovery->srtt_ns + 4 * recovery->rttvar_ns, MIN_PROBE_NS);
+		delay = max(2 * recovery->srtt_ns + 4 * recovery->rttvar_ns,
+			    min_probe_delay(recovery));
 	recovery->probe_at_ns = now_ns + min(delay << recovery->probes, MAX_PROBE_NS);
 }
 
@@ -103,6 +109,7 @@ static void measure(struct weft_recovery *recovery, u64 rtt_ns)
 	u64 srtt = recovery->srtt_ns;
 
 	rtt_ns = clamp(rtt_ns, 1ULL, MAX_PROBE_NS);
+	weft_congestion_measured(recovery, rtt_ns);
 	if (!srtt) {
 		recovery->srtt_ns = rtt_ns;
 		recovery->rttvar_ns = rtt_ns / 2;
@@ -112,34 +119,67 @@ static void measure(struct weft_recovery *recovery, u64 rtt_ns)
 	recovery->srtt_ns = (7 * srtt + rtt_ns) / 8;
 }
 
-static void grow(struct weft_recovery *recovery, u32 packets)
+/* The peer has had the packet before @psn, though maybe not all before that. */
+void weft_recovery_heard(struct weft_recovery *recovery, u64 psn, u64 now_ns)
 {
-	if (recovery->window < recovery->threshold) {
-		recovery->window = min(recovery->window + packets, recovery->threshold);
+	if (!recovery->timed_at_ns || psn <= recovery->timed_psn)
 		return;
-	}
 
-	recovery->credit += packets;
-	if (recovery->credit >= recovery->window) {
-		recovery->credit = 0;
-		recovery->window = min(recovery->window + 1, recovery->max_window);
+	/* One answer after a probe is a loss. Two running are a slower path. */
+	if (!recovery->timed_over_probe || recovery->last_over_probe)
+		measure(recovery, now_ns - recovery->timed_at_ns);
+	recovery->last_over_probe = recovery->timed_over_probe;
+	recovery->timed_at_ns = 0;
+}
+
+/* The packet being timed may be lost, whereas a poll's answer names the poll. */
+void weft_recovery_polled(struct weft_recovery *recovery, u64 now_ns)
+{
+	recovery->timed_at_ns = 0;
+	recovery->polled_at_ns = now_ns;
+}
+
+/* The latest poll has been answered. That is no progress, but no reason to back off either. */
+void weft_recovery_answered(struct weft_recovery *recovery, u64 now_ns)
+{
+	measure(recovery, now_ns - recovery->polled_at_ns);
+	recovery->probes = 0;
+	if (recovery->probe_at_ns)
+		start_probe_timer(recovery, now_ns);
+}
+
+/* How long a gap stays open before it counts as lost: RACK's reordering window. */
+u64 weft_recovery_patience(const struct weft_recovery *recovery)
+{
+	return max_t(u64, recovery->srtt_ns / 4 ?: FIRST_PATIENCE_NS, recovery->reorder_ns);
+}
+
+/* A packet has arrived @late_ns after one that followed it. */
+void weft_recovery_reordered(struct weft_recovery *recovery, u64 late_ns)
+{
+	u64 wanted = min(late_ns + late_ns / 4, recovery->srtt_ns + MAX_REORDER_NS);
+
+	recovery->reorder_ns = max_t(u64, recovery->reorder_ns, wanted);
+}
+
+/* Packets have arrived twice. If that is so of all that were resent, none was lost. */
+void weft_recovery_duplicated(struct weft_recovery *recovery, u32 packets)
+{
+	if (!recovery->unproven)
+		return;
+
+	recovery->unproven -= min(packets, recovery->unproven);
+	if (!recovery->unproven) {
+		weft_recovery_reordered(recovery, 2 * weft_recovery_patience(recovery));
+		weft_congestion_undo(recovery);
 	}
 }
 
 void weft_recovery_acked(struct weft_recovery *recovery, u64 acked_psn, u32 packets,
 			 bool more_in_flight, u64 now_ns)
 {
-	if (recovery->timed_at_ns && acked_psn > recovery->timed_psn) {
-		/* One answer after a probe is a loss. Two running are a slower path. */
-		if (!recovery->timed_over_probe || recovery->last_over_probe)
-			measure(recovery, now_ns - recovery->timed_at_ns);
-		recovery->last_over_probe = recovery->timed_over_probe;
-		recovery->timed_at_ns = 0;
-	}
-
-	/* A window that was never filled has not been shown to be safe. */
-	if (recovery->window_limited)
-		grow(recovery, packets);
+	weft_recovery_heard(recovery, acked_psn, now_ns);
+	weft_congestion_acked(recovery, packets);
 
 	recovery->retries = 0;
 	recovery->rnr_retries = 0;
@@ -158,13 +198,7 @@ void weft_recovery_lost(struct weft_recovery *recovery, u64 acked_psn, u64 sent_
 {
 	/* The answer to a packet that is sent twice could belong to either. */
 	recovery->timed_at_ns = 0;
-	if (acked_psn < recovery->episode_end)
-		return;
-
-	recovery->episode_end = sent_psn;
-	recovery->window = max(recovery->window / 2, WEFT_MIN_WINDOW);
-	recovery->threshold = recovery->window;
-	recovery->credit = 0;
+	weft_congestion_lost(recovery, acked_psn, sent_psn);
 }
 
 /* Begins an RNR delay. Returns false if the RNR retries are used up. */
@@ -200,7 +234,8 @@ enum weft_alarm weft_recovery_alarm(struct weft_recovery *recovery, u64 now_ns)
 	if (is_due(recovery->timeout_at_ns, now_ns)) {
 		if (recovery->retries++ >= recovery->retry_limit)
 			return WEFT_ALARM_EXHAUSTED;
-		recovery->window = WEFT_MIN_WINDOW;
+		recovery->window = min(recovery->window, WEFT_MIN_WINDOW);
+		recovery->undo_window = 0;
 		recovery->timed_at_ns = 0;
 		start_timers(recovery, now_ns);
 		return WEFT_ALARM_TIMEOUT;

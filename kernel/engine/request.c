@@ -22,11 +22,11 @@ u32 weft_request_span(const struct weft_send *send, u64 psn)
 }
 
 static void describe_read(struct weft_packet *packet, const struct weft_send *send,
-			  u64 psn, u32 offset, u32 mtu)
+			  u32 offset, u32 most)
 {
 	packet->opcode = WEFT_OP_READ;
 	packet->address += offset;
-	packet->dma_length = min(send->length - offset, weft_request_span(send, psn) * mtu);
+	packet->dma_length = min(send->length - offset, most);
 }
 
 static void describe_atomic(struct weft_packet *packet, const struct weft_send_wqe *wqe)
@@ -99,6 +99,13 @@ static bool gather(struct weft_visit *visit, const struct weft_send *send, u32 o
 bool weft_request_emit(struct weft_visit *visit, struct weft_send *send, u64 psn,
 		       bool ack_request)
 {
+	return weft_request_emit_span(visit, send, psn, weft_request_span(send, psn), ack_request);
+}
+
+/* The same, but a READ asks for only @span packets. */
+bool weft_request_emit_span(struct weft_visit *visit, struct weft_send *send, u64 psn, u32 span,
+			    bool ack_request)
+{
 	const struct weft_qp *qp = visit->qp;
 	u32 offset = (psn - send->first_psn) * qp->mtu;
 	struct weft_packet packet = {
@@ -117,7 +124,7 @@ bool weft_request_emit(struct weft_visit *visit, struct weft_send *send, u64 psn
 	}
 
 	if (send->traits & WEFT_IS_READ)
-		describe_read(&packet, send, psn, offset, qp->mtu);
+		describe_read(&packet, send, offset, span * qp->mtu);
 	else if (send->traits & WEFT_IS_ATOMIC)
 		describe_atomic(&packet, &send->wqe);
 	else

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Decides what a QP sends next. A cursor moves through the send queue under the
- * congestion window, and goes back to the oldest unacknowledged packet on loss.
+ * congestion window, and goes back to the oldest unacknowledged packet on loss,
+ * unless repair.c can fill the gap by itself.
  */
 
 #include <linux/kernel.h>
@@ -29,8 +30,28 @@ void weft_requester_start(struct weft_qp *qp, u32 psn)
 	weft_recovery_start(&requester->recovery, qp->mtu);
 }
 
-void weft_requester_rewind(struct weft_requester *requester)
+/* The request that holds @psn, which is unacknowledged and before the cursor. */
+struct weft_send *weft_requester_find(const struct weft_requester *requester, u64 psn)
 {
+	u32 low = requester->sq.ring.head, high = requester->cursor;
+
+	while (low != high) {
+		u32 middle = low + (high - low) / 2;
+
+		if (weft_send_end_psn(weft_send_at(&requester->sq, middle)) > psn)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return weft_send_at(&requester->sq, low);
+}
+
+void weft_requester_rewind(struct weft_qp *qp)
+{
+	struct weft_requester *requester = &qp->requester;
+
+	weft_repair_forget(qp);
+	requester->repair.polled_psn = 0;
 	requester->cursor = requester->sq.ring.head;
 	requester->next_psn = requester->acked_psn;
 	requester->responses_awaited = 0;
@@ -71,7 +92,7 @@ void weft_requester_retire(struct weft_visit *visit)
 
 	/* Late acknowledgements can overtake a cursor that went back. */
 	if (requester->next_psn < requester->acked_psn || (s32)(requester->cursor - ring->head) < 0)
-		weft_requester_rewind(requester);
+		weft_requester_rewind(visit->qp);
 }
 
 /* Whether an earlier request that may have to be sent again could be using @key. */
@@ -152,13 +173,13 @@ static enum step send_reliable(struct weft_visit *visit, struct weft_send *send)
 	struct weft_recovery *recovery = &requester->recovery;
 	bool wants_response = weft_send_wants_response(send);
 	u64 psn = requester->next_psn;
-	u32 in_flight = psn - requester->acked_psn;
+	u32 in_flight = weft_repair_in_flight(qp);
 	u32 span = weft_request_span(send, psn);
 	bool ack_request;
 
 	if (wants_response && requester->responses_awaited >= max_t(u8, qp->max_reads, 1))
 		return STEP_WAIT;
-	if (!weft_recovery_admits(recovery, in_flight, span))
+	if (!weft_repair_admits(qp) || !weft_recovery_admits(recovery, in_flight, span))
 		return STEP_WAIT;
 
 	ack_request = wants_response || ends_burst(visit, send) ||
@@ -275,11 +296,14 @@ static void check_timers(struct weft_visit *visit)
 
 	switch (weft_recovery_alarm(&requester->recovery, visit->now_ns)) {
 	case WEFT_ALARM_PROBE:
-		probe(visit);
+		if (requester->recovery.selective)
+			weft_repair_poll(visit);
+		else
+			probe(visit);
 		break;
 	case WEFT_ALARM_TIMEOUT:
 		weft_host_count(qp, WEFT_COUNT_ACK_TIMEOUTS);
-		weft_requester_rewind(requester);
+		weft_requester_rewind(qp);
 		break;
 	case WEFT_ALARM_EXHAUSTED:
 		weft_host_count(qp, WEFT_COUNT_RETRIES_EXCEEDED);
@@ -296,7 +320,12 @@ static enum step transmit(struct weft_visit *visit)
 	struct weft_requester *requester = &visit->qp->requester;
 	enum step result = STEP_DONE;
 
-	check_timers(visit);
+	requester->recovery.selective = weft_qp_is_selective(visit->qp);
+	weft_requester_catch_up(visit);
+	if (weft_qp_can_send(visit->qp))
+		check_timers(visit);
+	if (weft_qp_can_send(visit->qp))
+		weft_repair_resend(visit);
 	while (result == STEP_DONE && visit->budget > 0 && weft_qp_can_send(visit->qp))
 		result = step(visit);
 	if (result != STEP_DONE && !visit->stalled && weft_qp_can_send(visit->qp))
@@ -320,6 +349,7 @@ static enum step flush(struct weft_visit *visit)
 	struct weft_requester *requester = &visit->qp->requester;
 	struct weft_send_queue *sq = &requester->sq;
 
+	weft_repair_forget(visit->qp);
 	while (sq->ring.head != sq->ring.next || weft_send_queue_fetch(visit)) {
 		if (visit->budget <= 0)
 			return STEP_DONE;
@@ -345,13 +375,13 @@ void weft_requester_run(struct weft_visit *visit)
 	if (state == IB_QPS_ERR || state == IB_QPS_SQE)
 		result = flush(visit);
 	else if (weft_qp_can_send(qp))
-		visit->deadline_ns = weft_recovery_deadline(&requester->recovery);
+		visit->deadline_ns = weft_repair_deadline(qp);
 
 	if (result == STEP_IDLE) {
-		visit->again = weft_ring_request_doorbell(&requester->sq.ring);
+		visit->again |= weft_ring_request_doorbell(&requester->sq.ring);
 	} else {
 		weft_ring_mute_doorbell(&requester->sq.ring);
-		visit->again = result == STEP_DONE;
+		visit->again |= result == STEP_DONE;
 	}
 }
 

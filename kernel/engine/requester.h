@@ -4,6 +4,7 @@
 #define WEFT_ENGINE_REQUESTER_H
 
 #include "engine/recovery.h"
+#include "engine/repair.h"
 #include "engine/send_queue.h"
 #include "engine/wire.h"
 
@@ -27,20 +28,27 @@ struct weft_requester {
 	u8 responses_awaited;	/* READ and atomic requests before next_psn */
 
 	struct weft_recovery recovery;
+	struct weft_repair repair;
 };
 
 void weft_requester_start(struct weft_qp *qp, u32 psn);
 void weft_requester_receive(struct weft_visit *visit, const struct weft_packet *packet);
 void weft_requester_run(struct weft_visit *visit);
 u32 weft_requester_backlog(const struct weft_qp *qp);
+/* While this holds, run it before passing in more: that would only be held too. */
+bool weft_requester_is_catching_up(const struct weft_qp *qp);
 bool weft_requester_is_draining(const struct weft_qp *qp);
 
 /* Between the requester's own files. */
-void weft_requester_rewind(struct weft_requester *requester);
+struct weft_send *weft_requester_find(const struct weft_requester *requester, u64 psn);
+void weft_requester_rewind(struct weft_qp *qp);
+void weft_requester_catch_up(struct weft_visit *visit);
 void weft_requester_retire(struct weft_visit *visit);
 void weft_requester_fail(struct weft_visit *visit, enum ib_wc_status status);
 u32 weft_request_span(const struct weft_send *send, u64 psn);
 bool weft_request_emit(struct weft_visit *visit, struct weft_send *send, u64 psn,
 		       bool ack_request);
+bool weft_request_emit_span(struct weft_visit *visit, struct weft_send *send, u64 psn, u32 span,
+			    bool ack_request);
 
 #endif /* WEFT_ENGINE_REQUESTER_H */

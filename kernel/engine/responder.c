@@ -57,23 +57,40 @@ static bool acknowledge(struct weft_visit *visit, u32 psn, u8 syndrome)
 	return answer(visit, &packet);
 }
 
-/* Asks for the expected packet again, which also acknowledges all before it. */
+/* Asks for all from the expected packet on, which also acknowledges all before it. */
 static void ask_again(struct weft_visit *visit, u8 syndrome, enum weft_counter counter)
 {
 	struct weft_responder *responder = &visit->qp->responder;
 
+	weft_hold_clear(visit->qp, &responder->requests);
 	if (acknowledge(visit, responder->expected_psn, syndrome)) {
 		responder->nak_sent = true;
 		responder->ack_owed = false;
+		responder->feedback.report_owed = false;
 		weft_host_count(visit->qp, counter);
+	}
+}
+
+/* A QP in error answers nothing, so this NAK cannot be asked for again. */
+static void send_owed_error(struct weft_visit *visit)
+{
+	struct weft_responder *responder = &visit->qp->responder;
+
+	if (responder->error_owed &&
+	    acknowledge(visit, responder->error_psn, responder->error_owed)) {
+		responder->error_owed = 0;
+		weft_host_count(visit->qp, WEFT_COUNT_TX_ERROR_NAKS);
 	}
 }
 
 static void send_error_nak(struct weft_visit *visit, u32 psn, u8 syndrome)
 {
-	visit->qp->responder.ack_owed = false;
-	acknowledge(visit, psn, syndrome);
-	weft_host_count(visit->qp, WEFT_COUNT_TX_ERROR_NAKS);
+	struct weft_responder *responder = &visit->qp->responder;
+
+	responder->ack_owed = false;
+	responder->error_owed = syndrome;
+	responder->error_psn = psn;
+	send_owed_error(visit);
 }
 
 /*
@@ -174,6 +191,8 @@ static void continue_read(struct weft_visit *visit, struct weft_read *read)
 		return;
 	}
 	weft_host_commit(visit->tx);
+	if (read->repeated)
+		weft_host_count(visit->qp, WEFT_COUNT_TX_REPEATED_RESPONSES);
 
 	read->offset += length;
 	read->psn++;
@@ -242,11 +261,10 @@ static void receive_duplicate(struct weft_visit *visit, const struct weft_packet
 	struct weft_qp *qp = visit->qp;
 
 	weft_host_count(qp, WEFT_COUNT_RX_DUPLICATE);
+	weft_feedback_note_duplicate(qp, packet);
 	if (packet->traits & WEFT_IS_ATOMIC)
 		answer_atomic(visit, packet->psn);
-	else if (!(packet->traits & WEFT_IS_READ))
-		qp->responder.ack_owed = true;
-	else if (request_span(qp, packet) <= age)
+	else if (packet->traits & WEFT_IS_READ && request_span(qp, packet) <= age)
 		begin_read(qp, packet, true);
 }
 
@@ -296,20 +314,56 @@ static void receive_expected(struct weft_visit *visit, const struct weft_packet 
 		answer_atomic(visit, packet->psn);
 }
 
-static void receive_reliable(struct weft_visit *visit, const struct weft_packet *packet)
+/* Until the peer's hello has come, a poll gets a standard answer. */
+static void receive_poll(struct weft_visit *visit, const struct weft_packet *packet, s32 distance)
 {
 	struct weft_responder *responder = &visit->qp->responder;
+
+	if (!weft_poll_parse(&responder->feedback.poll, packet->payload, packet->payload_length))
+		weft_host_count(visit->qp, WEFT_COUNT_RX_MALFORMED);
+	else if (weft_qp_is_selective(visit->qp))
+		responder->feedback.report_owed = true;
+	else if (distance > 0)
+		ask_again(visit, WEFT_NAK_SEQUENCE, WEFT_COUNT_TX_SEQUENCE_NAKS);
+	else
+		responder->ack_owed = true;
+}
+
+static void receive_reliable(struct weft_visit *visit, const struct weft_packet *packet)
+{
+	struct weft_qp *qp = visit->qp;
+	struct weft_responder *responder = &qp->responder;
 	s32 distance = weft_psn_distance(packet->psn, responder->expected_psn);
 
+	if (packet->traits & WEFT_IS_POLL) {
+		receive_poll(visit, packet, distance);
+		return;
+	}
+
+	weft_feedback_note_mark(qp, packet);
 	if (!distance) {
 		receive_expected(visit, packet);
 	} else if (distance < 0) {
 		receive_duplicate(visit, packet, -distance);
 	} else {
-		weft_host_count(visit->qp, WEFT_COUNT_RX_OUT_OF_SEQUENCE);
-		if (!responder->nak_sent)
+		weft_host_count(qp, WEFT_COUNT_RX_OUT_OF_SEQUENCE);
+		if (!responder->nak_sent &&
+		    !weft_feedback_hold(qp, packet, request_span(qp, packet)))
 			ask_again(visit, WEFT_NAK_SEQUENCE, WEFT_COUNT_TX_SEQUENCE_NAKS);
 	}
+}
+
+/* A packet that lies within the PSNs of an earlier READ never gets a turn. */
+static void execute_held(struct weft_visit *visit)
+{
+	struct weft_responder *responder = &visit->qp->responder;
+	struct weft_held *held = weft_hold_take(visit->qp, &responder->requests);
+
+	responder->feedback.report_owed = true;
+	weft_visit_spend(visit, held->packet.payload_length);
+	if (held->packet.psn == responder->expected_psn)
+		receive_expected(visit, &held->packet);
+	weft_held_free(visit->qp, held);
 }
 
 /* On UC a gap or a bad packet costs its message, and the next starts afresh. */
@@ -364,24 +418,36 @@ void weft_responder_run(struct weft_visit *visit)
 			visit->again = true;
 			return;
 		}
-		continue_read(visit, &responder->read);
+		if (responder->read.active)
+			continue_read(visit, &responder->read);
+		else
+			execute_held(visit);
 	}
+
+	send_owed_error(visit);
+	if (!visit->stalled && !responder->read.active && weft_qp_can_receive(qp))
+		weft_feedback_send(visit);
 
 	/* Even in error: what was executed before it was executed. */
 	if (responder->ack_owed && !responder->read.active &&
 	    acknowledge(visit, responder->expected_psn - 1, WEFT_ACK_NO_CREDITS))
 		responder->ack_owed = false;
 
-	if (weft_qp_state(qp) == IB_QPS_ERR)
+	if (weft_qp_state(qp) == IB_QPS_ERR) {
+		weft_hold_clear(qp, &responder->requests);
 		weft_recv_flush(visit);
+	}
 }
 
-/* The bytes of READ response still owed; at least 1 if any packet is. */
+/* Roughly the bytes of READ response owed, or of held requests whose turn has come. */
 u32 weft_responder_backlog(const struct weft_qp *qp)
 {
-	const struct weft_read *read = &qp->responder.read;
+	const struct weft_responder *responder = &qp->responder;
+	const struct weft_read *read = &responder->read;
 
-	if (!read->active || !weft_qp_can_receive(qp))
+	if (!weft_qp_can_receive(qp))
 		return 0;
-	return max(read->source.length - read->offset, 1U);
+	if (read->active)
+		return max(read->source.length - read->offset, 1U);
+	return weft_hold_ready(&responder->requests, responder->expected_psn) * qp->mtu;
 }

@@ -5,6 +5,7 @@
 
 #include <rdma/ib_verbs.h>
 
+#include "engine/hold.h"
 #include "engine/memory.h"
 #include "engine/ring.h"
 #include "engine/wire.h"
@@ -47,6 +48,17 @@ struct weft_atomics {
 	u64 original[WEFT_MAX_READS];
 };
 
+/* What the next report or CNP will say. */
+struct weft_feedback {
+	u32 marks;
+	u16 duplicates;
+	u16 poll;
+	bool has_news;		/* a count has changed since the last report */
+	bool report_owed;
+	bool cnp_owed;
+	u8 cnp_pause;		/* requests until a mark may draw another CNP */
+};
+
 struct weft_responder {
 	struct weft_ring rq;
 	u32 expected_psn;
@@ -55,6 +67,11 @@ struct weft_responder {
 	bool nak_sent;		/* for expected_psn: later packets get no answer */
 	bool established;
 	bool reported_last_wqe;
+	u8 error_owed;		/* the syndrome of a last NAK that is yet to leave, or 0 */
+	u32 error_psn;
+
+	struct weft_hold requests;
+	struct weft_feedback feedback;
 
 	/* The message in progress. */
 	u16 message;		/* WEFT_IS_SEND, WEFT_IS_WRITE or 0 */
@@ -89,5 +106,9 @@ void weft_recv_complete(struct weft_visit *visit, struct weft_cqe *cqe,
 void weft_recv_fail(struct weft_visit *visit, enum ib_wc_status status);
 void weft_recv_fail_broken(struct weft_visit *visit);
 void weft_recv_flush(struct weft_visit *visit);
+void weft_feedback_note_mark(struct weft_qp *qp, const struct weft_packet *packet);
+void weft_feedback_note_duplicate(struct weft_qp *qp, const struct weft_packet *packet);
+bool weft_feedback_hold(struct weft_qp *qp, const struct weft_packet *packet, u32 span);
+void weft_feedback_send(struct weft_visit *visit);
 
 #endif /* WEFT_ENGINE_RESPONDER_H */

@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What a requester makes of ACKs, NAKs, READ responses and atomic results. */
+/* What a requester makes of ACKs, NAKs, READ responses, atomic results and feedback. */
 
 #include "engine/qp.h"
 
 /* Goes back once for each place at which the stream has stopped. */
-static void go_back(struct weft_requester *requester)
+static void go_back(struct weft_qp *qp)
 {
-	if (requester->rewound)
+	struct weft_requester *requester = &qp->requester;
+
+	if (requester->rewound && !requester->repair.board)
 		return;
 
 	weft_recovery_lost(&requester->recovery, requester->acked_psn, requester->sent_psn);
-	weft_requester_rewind(requester);
+	weft_requester_rewind(qp);
 	requester->rewound = true;
 }
 
@@ -24,6 +26,7 @@ static void make_progress(struct weft_visit *visit, u64 psn)
 	requester->rewound = false;
 	weft_recovery_acked(&requester->recovery, psn, packets, psn != requester->sent_psn,
 			    visit->now_ns);
+	weft_repair_acked(visit);
 	weft_requester_retire(visit);
 
 	if (!probe_end || psn < probe_end)
@@ -31,16 +34,15 @@ static void make_progress(struct weft_visit *visit, u64 psn)
 
 	/* If the probe alone got through, the responder dropped what followed. */
 	requester->probe_end = 0;
-	if (psn == probe_end && psn < requester->probe_flight_end)
-		go_back(requester);
+	if (psn == probe_end && psn < requester->probe_flight_end && !requester->repair.board)
+		go_back(visit->qp);
 }
 
 /*
  * Any response acknowledges all that came before it, but a READ or an atomic
- * needs its own. If one of those is in the way, its response was lost, unless
- * this is @maybe_early and has merely run ahead of it.
+ * needs its own. Returns whether none of those was in the way.
  */
-static bool acknowledge_before(struct weft_visit *visit, u64 psn, bool maybe_early)
+static bool advance(struct weft_visit *visit, u64 psn)
 {
 	struct weft_requester *requester = &visit->qp->requester;
 	u32 index = requester->sq.ring.head;
@@ -56,13 +58,25 @@ static bool acknowledge_before(struct weft_visit *visit, u64 psn, bool maybe_ear
 
 	if (reached > requester->acked_psn)
 		make_progress(visit, reached);
+	return reached == psn && weft_qp_can_send(visit->qp);
+}
+
+/* The peer has got as far as @psn, but a response before that has not come. */
+static void miss_response(struct weft_visit *visit, u64 psn, bool repairable)
+{
 	if (!weft_qp_can_send(visit->qp))
-		return false;
-	if (reached < psn && !maybe_early) {
-		weft_host_count(visit->qp, WEFT_COUNT_RX_OUT_OF_SEQUENCE);
-		go_back(requester);
-	}
-	return reached == psn;
+		return;
+
+	weft_host_count(visit->qp, WEFT_COUNT_RX_OUT_OF_SEQUENCE);
+	if (!repairable || !weft_repair_answered(visit, psn))
+		go_back(visit->qp);
+}
+
+/* The ACK of one repeated packet covers READs yet to be repeated, and says nothing of them. */
+static void acknowledge_before(struct weft_visit *visit, u64 psn)
+{
+	if (!advance(visit, psn) && psn > visit->qp->requester.rewind_end)
+		miss_response(visit, psn, true);
 }
 
 static void receive_rnr(struct weft_visit *visit, u8 timer)
@@ -77,7 +91,7 @@ static void receive_rnr(struct weft_visit *visit, u8 timer)
 		return;
 
 	if (weft_recovery_not_ready(recovery, weft_wire_rnr_delay_ns(timer), visit->now_ns)) {
-		weft_requester_rewind(&qp->requester);
+		weft_requester_rewind(qp);
 	} else {
 		weft_host_count(qp, WEFT_COUNT_RNR_RETRIES_EXCEEDED);
 		weft_requester_fail(visit, IB_WC_RNR_RETRY_EXC_ERR);
@@ -106,7 +120,7 @@ static void receive_nak(struct weft_visit *visit, u8 syndrome)
 		receive_rnr(visit, syndrome & WEFT_AETH_VALUE_MASK);
 	} else if (syndrome == WEFT_NAK_SEQUENCE) {
 		weft_host_count(qp, WEFT_COUNT_RX_SEQUENCE_NAKS);
-		go_back(&qp->requester);
+		go_back(qp);
 	} else {
 		weft_host_count(qp, WEFT_COUNT_RX_ERROR_NAKS);
 		weft_requester_fail(visit, nak_status(syndrome));
@@ -153,6 +167,90 @@ static void receive_data(struct weft_visit *visit, const struct weft_packet *pac
 	if (weft_request_span(send, psn) == 1 && psn < requester->next_psn)
 		requester->responses_awaited--;
 	make_progress(visit, psn + 1);
+
+	/* The acknowledgement of what follows may have come while this was missing. */
+	if (requester->repair.board && weft_qp_can_send(visit->qp))
+		advance(visit, requester->repair.board->answered_psn);
+}
+
+static void note_marks(struct weft_qp *qp, u32 marks)
+{
+	struct weft_requester *requester = &qp->requester;
+
+	if (weft_congestion_marked(&requester->recovery, marks, requester->acked_psn,
+				   requester->sent_psn))
+		weft_host_count(qp, WEFT_COUNT_ECN_CUTS);
+}
+
+static void receive_response(struct weft_visit *visit, const struct weft_packet *packet, u64 psn)
+{
+	struct weft_qp *qp = visit->qp;
+
+	/* Responses obey this end's window, so their marks need no echo. */
+	if (packet->congested) {
+		weft_host_count(qp, WEFT_COUNT_RX_MARKED);
+		note_marks(qp, 1);
+	}
+
+	if (!advance(visit, psn))
+		miss_response(visit, psn, true);
+	if (!weft_qp_can_send(qp))
+		return;
+	if (!weft_repair_response(visit, packet, psn))
+		go_back(qp);
+	if (psn == qp->requester.acked_psn)
+		receive_data(visit, packet, psn);
+}
+
+static void receive_cnp(struct weft_qp *qp)
+{
+	struct weft_requester *requester = &qp->requester;
+
+	weft_host_count(qp, WEFT_COUNT_RX_CNPS);
+	if (weft_congestion_notified(&requester->recovery, requester->acked_psn,
+				     requester->sent_psn))
+		weft_host_count(qp, WEFT_COUNT_ECN_CUTS);
+}
+
+/* A report that a newer one has overtaken has lower counts. */
+static void note_counts(struct weft_qp *qp, const struct weft_report *report)
+{
+	struct weft_repair *repair = &qp->requester.repair;
+	s16 duplicates = report->duplicates - repair->duplicates;
+	s32 marks = report->marks - repair->marks;
+
+	if (duplicates > 0) {
+		repair->duplicates = report->duplicates;
+		weft_recovery_duplicated(&qp->requester.recovery, duplicates);
+	}
+	if (marks > 0) {
+		repair->marks = report->marks;
+		note_marks(qp, marks);
+	}
+}
+
+/* Even if the peer's hello was lost: it has had this end's, or it would send none. */
+static void receive_report(struct weft_visit *visit, const struct weft_packet *packet)
+{
+	struct weft_qp *qp = visit->qp;
+	struct weft_requester *requester = &qp->requester;
+	s32 distance = weft_psn_distance(packet->psn, requester->acked_psn);
+	u64 psn = requester->acked_psn + distance;
+	struct weft_report report;
+
+	if (!weft_report_parse(&report, packet->payload, packet->payload_length)) {
+		weft_host_count(qp, WEFT_COUNT_RX_MALFORMED);
+		return;
+	}
+
+	weft_host_count(qp, WEFT_COUNT_RX_REPORTS);
+	if (distance < 0 || psn > requester->sent_psn)
+		return;
+
+	note_counts(qp, &report);
+	acknowledge_before(visit, psn);
+	if (weft_qp_can_send(qp) && !weft_repair_report(visit, &report, psn))
+		go_back(qp);
 }
 
 void weft_requester_receive(struct weft_visit *visit, const struct weft_packet *packet)
@@ -164,22 +262,54 @@ void weft_requester_receive(struct weft_visit *visit, const struct weft_packet *
 
 	if (!weft_qp_accepts(visit, packet, weft_qp_can_send(qp)))
 		return;
-	if (distance < 0) {
-		weft_host_count(qp, WEFT_COUNT_RX_DUPLICATE);
-		return;
-	}
-	if (psn >= requester->sent_psn) {
-		weft_host_count(qp, WEFT_COUNT_RX_OUT_OF_SEQUENCE);
-		return;
-	}
 
-	if (!(packet->traits & WEFT_IS_ACK)) {
-		if (acknowledge_before(visit, psn, false))
-			receive_data(visit, packet, psn);
+	if (packet->opcode == WEFT_OPCODE_CNP) {
+		receive_cnp(qp);
+	} else if (packet->opcode == WEFT_OPCODE_REPORT) {
+		receive_report(visit, packet);
+	} else if (distance < 0) {
+		weft_host_count(qp, WEFT_COUNT_RX_DUPLICATE);
+		if (!(packet->traits & WEFT_IS_ACK))
+			weft_recovery_duplicated(&requester->recovery, 1);
+	} else if (psn >= requester->sent_psn) {
+		weft_host_count(qp, WEFT_COUNT_RX_OUT_OF_SEQUENCE);
+	} else if (!(packet->traits & WEFT_IS_ACK)) {
+		receive_response(visit, packet, psn);
 	} else if ((packet->syndrome & WEFT_AETH_CLASS_MASK) == WEFT_AETH_ACK) {
-		/* The ACK of one repeated packet covers READs yet to be repeated. */
-		acknowledge_before(visit, psn + 1, psn < requester->rewind_end);
-	} else if (acknowledge_before(visit, psn, false)) {
+		acknowledge_before(visit, psn + 1);
+	} else if (advance(visit, psn)) {
 		receive_nak(visit, packet->syndrome);
+	} else {
+		miss_response(visit, psn, false);
+	}
+}
+
+bool weft_requester_is_catching_up(const struct weft_qp *qp)
+{
+	const struct weft_requester *requester = &qp->requester;
+
+	return weft_hold_ready(&requester->repair.responses, requester->acked_psn) &&
+	       weft_qp_can_send(qp);
+}
+
+/* Places the held responses whose turn has come. */
+void weft_requester_catch_up(struct weft_visit *visit)
+{
+	struct weft_qp *qp = visit->qp;
+	struct weft_requester *requester = &qp->requester;
+
+	while (weft_requester_is_catching_up(qp)) {
+		struct weft_held *held;
+
+		if (visit->budget <= 0) {
+			visit->again = true;
+			return;
+		}
+
+		held = weft_hold_take(qp, &requester->repair.responses);
+		weft_visit_spend(visit, held->packet.payload_length);
+		if (!weft_psn_distance(held->packet.psn, requester->acked_psn))
+			receive_data(visit, &held->packet, requester->acked_psn);
+		weft_held_free(qp, held);
 	}
 }

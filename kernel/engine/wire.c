@@ -12,6 +12,7 @@
 #define BTH_MIGRATED		0x40
 #define BTH_PAD_SHIFT		4
 #define BTH_VERSION_MASK	0x0f
+#define BTH_BECN		0x40000000
 #define BTH_ACK_REQUEST		0x80000000
 
 #define DETH_SIZE		8
@@ -69,7 +70,9 @@ u16 weft_wire_traits(u8 opcode)
 			return traits | WEFT_HAS_DETH;
 		return 0;
 	default:
-		return 0;
+		if (opcode == WEFT_OPCODE_CNP || opcode == WEFT_OPCODE_REPORT)
+			return WEFT_IS_FEEDBACK;
+		return opcode == WEFT_OPCODE_POLL ? WEFT_IS_POLL : 0;
 	}
 }
 
@@ -153,7 +156,8 @@ u8 *weft_wire_build(const struct weft_packet *packet, u8 *buffer)
 	buffer[1] = (packet->solicited ? BTH_SOLICITED : 0) | BTH_MIGRATED |
 		    pad << BTH_PAD_SHIFT;
 	put_unaligned_be16(packet->pkey, buffer + 2);
-	at = put32(buffer + 4, packet->dest_qpn & WEFT_QPN_MASK);
+	at = put32(buffer + 4, (packet->opcode == WEFT_OPCODE_CNP ? BTH_BECN : 0) |
+			       (packet->dest_qpn & WEFT_QPN_MASK));
 	at = put32(at, (packet->ack_request ? BTH_ACK_REQUEST : 0) |
 		       (packet->psn & WEFT_PSN_MASK));
 
@@ -256,11 +260,13 @@ bool weft_wire_parse(struct weft_packet *packet, const u8 *bytes, u32 length)
 	packet->payload_length = length - headers - pad;
 	if (packet->payload_length > WEFT_MAX_MTU)
 		return false;
-	if (packet->traits && !(packet->traits & WEFT_HAS_PAYLOAD) && length != headers)
+	if (packet->traits && !(packet->traits & (WEFT_HAS_PAYLOAD | WEFT_IS_CONTROL)) &&
+	    length != headers)
 		return false;
 
 	sequence = get_unaligned_be32(bytes + 8);
 	packet->solicited = flags & BTH_SOLICITED;
+	packet->congested = false;
 	packet->pkey = get_unaligned_be16(bytes + 2);
 	packet->dest_qpn = weft_wire_dest_qpn(bytes);
 	packet->ack_request = sequence & BTH_ACK_REQUEST;

@@ -49,6 +49,14 @@ enum weft_operation {
 	WEFT_OP_SEND_ONLY_INVALIDATE,
 };
 
+/* Whole opcodes outside any service, for RC QPs. The last two are manufacturer-specific. */
+#define WEFT_OPCODE_CNP		0x81
+#define WEFT_OPCODE_REPORT	0xc0
+#define WEFT_OPCODE_POLL	0xc1
+
+/* The reserved bytes after a CNP's BTH. */
+#define WEFT_CNP_SIZE		16
+
 /* What an opcode means. A reserved RC opcode has no traits at all. */
 enum weft_trait {
 	WEFT_IS_SEND		= 1 << 0,
@@ -68,9 +76,13 @@ enum weft_trait {
 	WEFT_HAS_IMMEDIATE	= 1 << 12,
 	WEFT_HAS_INVALIDATE	= 1 << 13,
 
+	WEFT_IS_FEEDBACK	= 1 << 14,	/* a report or a CNP */
+	WEFT_IS_POLL		= 1 << 15,
+
 	WEFT_IS_ONLY		= WEFT_IS_FIRST | WEFT_IS_LAST,
 	WEFT_IS_RESPONSE	= WEFT_IS_READ_RESPONSE | WEFT_IS_ACK |
-				  WEFT_IS_ATOMIC_ACK,
+				  WEFT_IS_ATOMIC_ACK | WEFT_IS_FEEDBACK,
+	WEFT_IS_CONTROL		= WEFT_IS_FEEDBACK | WEFT_IS_POLL,
 	WEFT_HAS_PAYLOAD	= WEFT_IS_SEND | WEFT_IS_WRITE |
 				  WEFT_IS_READ_RESPONSE,
 };
@@ -96,6 +108,7 @@ struct weft_packet {
 	u8 opcode;
 	bool solicited;
 	bool ack_request;
+	bool congested;		/* its IP header had the CE mark; the host sets this */
 	u8 syndrome;
 	u16 traits;
 	u16 pkey;

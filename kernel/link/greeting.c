@@ -21,6 +21,7 @@ static void send_hello(struct weft_port *port, const struct weft_path *path,
 {
 	const struct weft_hello hello = {
 		.type = type,
+		.features = WEFT_FEATURE_SELECTIVE,
 		.source_qpn = path->local_qpn,
 		.dest_qpn = path->remote_qpn,
 	};
@@ -71,6 +72,8 @@ static void greet(const struct net *net, const struct sk_buff *skb, const struct
 		return;
 	}
 
+	WRITE_ONCE(path->selective, hello->features & WEFT_FEATURE_SELECTIVE &&
+				    endpoint->qp.service == WEFT_SERVICE_RC);
 	if (!xchg(&path->peer_is_weft, true))
 		weft_port_count(endpoint->port, WEFT_COUNT_HELLO_PEERS, 1);
 	if (hello->type == WEFT_HELLO_OFFER)

@@ -34,7 +34,7 @@ int weft_path_init(struct weft_path *path, const struct rdma_ah_attr *attr,
 		.ifindex = ifindex,
 		.flow_label = grh->flow_label & IB_GRH_FLOWLABEL_MASK,
 		.source_port = rdma_get_udp_sport(grh->flow_label, local_qpn, remote_qpn),
-		/* Weft does not answer congestion marks, so it must not invite them. */
+		/* Whether marks are invited depends on the peer, not on the program. */
 		.traffic_class = grh->traffic_class & ~INET_ECN_MASK,
 		.hop_limit = grh->hop_limit ?: IPDEFTTL,
 		.local_qpn = local_qpn,
@@ -82,6 +82,12 @@ bool weft_path_delivered(const struct weft_path *path, const struct sk_buff *skb
 /* Leaves the lengths, the checksums and the IPv4 ID at zero. */
 void weft_path_headers(const struct weft_path *path, u16 udp_port, struct weft_headers *headers)
 {
+	u8 traffic_class = path->traffic_class;
+
+	/* Only such a peer is known to answer a congestion mark. */
+	if (READ_ONCE(path->selective) && udp_port == WEFT_ROCE_UDP_PORT)
+		traffic_class |= INET_ECN_ECT_0;
+
 	memset(headers, 0, sizeof(*headers));
 	headers->udp.source = htons(path->source_port);
 	headers->udp.dest = htons(udp_port);
@@ -89,14 +95,14 @@ void weft_path_headers(const struct weft_path *path, u16 udp_port, struct weft_h
 	if (weft_path_is_ipv4(path)) {
 		headers->ipv4.version = 4;
 		headers->ipv4.ihl = sizeof(headers->ipv4) / 4;
-		headers->ipv4.tos = path->traffic_class;
+		headers->ipv4.tos = traffic_class;
 		headers->ipv4.frag_off = htons(IP_DF);
 		headers->ipv4.ttl = path->hop_limit;
 		headers->ipv4.protocol = IPPROTO_UDP;
 		headers->ipv4.saddr = path->source.s6_addr32[3];
 		headers->ipv4.daddr = path->dest.s6_addr32[3];
 	} else {
-		ip6_flow_hdr(&headers->ipv6, path->traffic_class, htonl(path->flow_label));
+		ip6_flow_hdr(&headers->ipv6, traffic_class, htonl(path->flow_label));
 		headers->ipv6.nexthdr = IPPROTO_UDP;
 		headers->ipv6.hop_limit = path->hop_limit;
 		headers->ipv6.saddr = path->source;

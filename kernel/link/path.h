@@ -24,6 +24,7 @@ struct weft_path {
 	u32 local_qpn;
 	u32 remote_qpn;		/* 0 on an address handle */
 	int peer_is_weft;
+	bool selective;		/* an RC QP, whose peer has offered that feature */
 	u32 hellos_sent;
 	unsigned long next_hello;
 

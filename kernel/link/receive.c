@@ -5,6 +5,7 @@
  */
 
 #include <linux/if_vlan.h>
+#include <net/inet_ecn.h>
 #include <net/ip.h>
 
 #include "engine/batch.h"
@@ -120,6 +121,13 @@ static void describe_origin(const struct sk_buff *skb, u32 size, struct weft_ori
 	}
 }
 
+/* GRO never merges marked packets with unmarked ones. */
+static bool is_marked(const struct sk_buff *skb)
+{
+	return INET_ECN_is_ce(ip_hdr(skb)->version == 4 ? ipv4_get_dsfield(ip_hdr(skb)) :
+							  ipv6_get_dsfield(ipv6_hdr(skb)));
+}
+
 /*
  * Takes the next packet off @skb, during a visit. Returns false, having counted
  * it, if that one is bad. @origin may be NULL.
@@ -150,6 +158,7 @@ bool weft_rx_next(const struct weft_port *port, struct sk_buff *skb, struct weft
 		weft_port_count(port, WEFT_COUNT_RX_MALFORMED, 1);
 		return false;
 	}
+	packet->congested = is_marked(skb);
 	return true;
 }
 

@@ -81,6 +81,7 @@ void weft_endpoint_destroy(struct weft_endpoint *endpoint)
 
 	lock_runners(endpoint);
 	endpoint->closed = true;
+	weft_qp_release(&endpoint->qp);
 	weft_endpoint_set_path(endpoint, NULL);
 	unlock_runners(endpoint);
 

@@ -1,15 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Bounds the memory that peers can make the kernel hold. */
 
+#include <linux/log2.h>
 #include <linux/sizes.h>
+#include <linux/slab.h>
 
 #include "link/port.h"
 #include "link/receive.h"
+#include "sched/endpoint.h"
 #include "sched/inbox.h"
 
-/* In buffer memory. One inbox takes a full window that arrives a packet at a time. */
+/* In buffer memory. One inbox takes the 1 MiB that a peer may queue, a packet at a time. */
 #define MAX_INBOX_BYTES		SZ_8M
 #define MAX_PORT_BYTES		SZ_128M
+/* Early packets share the port's limit, but leave room for those that they wait for. */
+#define MAX_PORT_BYTES_TO_HOLD	SZ_64M
 #define PORT_BYTES_BATCH	SZ_256K
 
 void weft_inbox_init(struct weft_inbox *inbox, struct weft_port *port)
@@ -88,4 +93,32 @@ void weft_inbox_purge(struct weft_inbox *inbox, bool close)
 
 	__skb_queue_purge(&dropped);
 	weft_inbox_pop(inbox);
+}
+
+/* As much as kmalloc() may really take. */
+static void charge_allocation(struct weft_port *port, u32 size, int sign)
+{
+	percpu_counter_add_batch(&port->inbox_bytes, sign * (s64)roundup_pow_of_two(size),
+				 PORT_BYTES_BATCH);
+}
+
+/* The engine can do without, so this leaves the emergency reserves alone. */
+void *weft_host_alloc(struct weft_qp *qp, u32 size)
+{
+	struct weft_port *port = weft_endpoint_of(qp)->port;
+	void *memory;
+
+	if (percpu_counter_read(&port->inbox_bytes) >= MAX_PORT_BYTES_TO_HOLD)
+		return NULL;
+
+	memory = kmalloc(size, GFP_NOWAIT | __GFP_NOWARN | __GFP_NOMEMALLOC);
+	if (memory)
+		charge_allocation(port, size, 1);
+	return memory;
+}
+
+void weft_host_free(struct weft_qp *qp, void *memory, u32 size)
+{
+	charge_allocation(weft_endpoint_of(qp)->port, size, -1);
+	kfree(memory);
 }

@@ -104,6 +104,9 @@ static enum sequel receive(struct weft_runner *runner, struct weft_visit *visit,
 				return SEQUEL_NONE;
 		}
 
+		if (is_requester(runner) && weft_requester_is_catching_up(qp))
+			return SEQUEL_HERE;
+
 		skb = weft_inbox_peek(&runner->inbox);
 		if (!skb)
 			return SEQUEL_NONE;
@@ -155,6 +158,7 @@ static enum sequel visit_once(struct weft_runner *runner, bool light_only)
 		.now_ns = is_requester(runner) ? ktime_get_ns() : 0,
 		.budget = VISIT_BUDGET,
 	};
+	struct weft_path *path;
 	enum sequel sequel;
 
 	lockdep_assert_held(&runner->lock);
@@ -163,7 +167,9 @@ static enum sequel visit_once(struct weft_runner *runner, bool light_only)
 
 	rcu_read_lock();
 	__this_cpu_write(visiting, true);
-	weft_tx_begin(&runner->tx, rcu_dereference(endpoint->path));
+	path = rcu_dereference(endpoint->path);
+	weft_qp_set_selective(&endpoint->qp, path && READ_ONCE(path->selective));
+	weft_tx_begin(&runner->tx, path);
 	sequel = work(runner, &visit, light_only);
 	weft_visit_end(&visit);
 	weft_tx_end(&runner->tx);

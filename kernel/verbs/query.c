@@ -174,6 +174,15 @@ static const struct rdma_stat_desc counter_names[WEFT_COUNTERS] = {
 	[WEFT_COUNT_RX_OUT_OF_SEQUENCE].name = "rx_out_of_sequence",
 	[WEFT_COUNT_RX_NO_RECEIVE].name = "rx_no_receive",
 	[WEFT_COUNT_RX_OVERRUN].name = "rx_overrun",
+	[WEFT_COUNT_TX_REPEATED_RESPONSES].name = "tx_repeated_responses",
+	[WEFT_COUNT_TX_REPAIRS].name = "tx_repairs",
+	[WEFT_COUNT_TX_REPORTS].name = "tx_reports",
+	[WEFT_COUNT_RX_REPORTS].name = "rx_reports",
+	[WEFT_COUNT_RX_HELD].name = "rx_held",
+	[WEFT_COUNT_RX_MARKED].name = "rx_ecn_marked",
+	[WEFT_COUNT_TX_CNPS].name = "tx_cnps",
+	[WEFT_COUNT_RX_CNPS].name = "rx_cnps",
+	[WEFT_COUNT_ECN_CUTS].name = "ecn_window_cuts",
 };
 
 struct rdma_hw_stats *weft_query_alloc_counters(struct ib_device *ib, u32 port)

@@ -70,6 +70,7 @@ bool host_node_invalidate(struct host_node *node, u32 key)
 
 void host_node_destroy(struct host_node *node)
 {
+	assert(!node->allocated);
 	while (node->region_count)
 		free(node->regions[--node->region_count]);
 	free(node->regions);
@@ -107,6 +108,26 @@ enum ib_wc_status weft_host_change_key(struct weft_qp *qp, const struct weft_sen
 bool weft_host_invalidate(struct weft_qp *qp, u32 key)
 {
 	return host_node_invalidate(host_qp_of(qp)->node, key);
+}
+
+void *weft_host_alloc(struct weft_qp *qp, u32 size)
+{
+	struct host_node *node = host_qp_of(qp)->node;
+
+	if (node->max_allocated && node->allocated + size > node->max_allocated)
+		return NULL;
+	node->allocated += size;
+	node->peak_allocated = max(node->peak_allocated, node->allocated);
+	return malloc(size);
+}
+
+void weft_host_free(struct weft_qp *qp, void *memory, u32 size)
+{
+	struct host_node *node = host_qp_of(qp)->node;
+
+	assert(node->allocated >= size);
+	node->allocated -= size;
+	free(memory);
 }
 
 void weft_host_count(struct weft_qp *qp, enum weft_counter counter)

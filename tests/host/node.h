@@ -18,6 +18,11 @@ struct host_node {
 	u32 region_count;
 	struct weft_region *held;	/* by the one visit in progress */
 	u64 counters[WEFT_COUNTERS];
+
+	/* Bytes that the engine has allocated. */
+	u64 allocated;
+	u64 peak_allocated;
+	u64 max_allocated;		/* 0 for no limit */
 };
 
 struct weft_region *host_node_register(struct host_node *node, void *bytes, u64 length, u64 iova);

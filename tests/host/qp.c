@@ -40,6 +40,7 @@ struct host_qp *host_qp_create(struct host_node *node, const struct host_qp_shap
 
 void host_qp_destroy(struct host_qp *qp)
 {
+	weft_qp_release(&qp->engine);
 	host_ring_destroy(&qp->engine.requester.sq.ring);
 	host_ring_destroy(&qp->engine.responder.rq);
 	free(qp->engine.requester.sq.copies);
@@ -60,6 +61,12 @@ void host_qp_connect(struct host_qp *qp, const struct ib_qp_attr *attr)
 		mask |= IB_QP_TIMEOUT | IB_QP_RETRY_CNT | IB_QP_RNR_RETRY | IB_QP_MIN_RNR_TIMER |
 			IB_QP_MAX_QP_RD_ATOMIC | IB_QP_MAX_DEST_RD_ATOMIC;
 	weft_qp_modify(&qp->engine, attr, mask);
+}
+
+/* As if the peer's hello had just offered selective recovery. A reset forgets it. */
+void host_qp_enable_selective(struct host_qp *qp)
+{
+	weft_qp_set_selective(&qp->engine, qp->engine.service == WEFT_SERVICE_RC);
 }
 
 /* A move to SQD asks for its event. */

@@ -48,6 +48,7 @@ static inline struct host_qp *host_qp_of(struct weft_qp *qp)
 struct host_qp *host_qp_create(struct host_node *node, const struct host_qp_shape *shape);
 void host_qp_destroy(struct host_qp *qp);
 void host_qp_connect(struct host_qp *qp, const struct ib_qp_attr *attr);
+void host_qp_enable_selective(struct host_qp *qp);
 void host_qp_move(struct host_qp *qp, enum ib_qp_state state);
 bool host_qp_poll(struct host_qp *qp, struct host_completion *completion);
 bool host_qp_take_event(struct host_qp *qp, enum ib_event_type event);

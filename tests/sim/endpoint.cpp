@@ -14,6 +14,10 @@ std::string_view name_of(const weft_packet& packet) {
     static constexpr std::array<std::string_view, 7> names{
         "SEND", "WRITE", "READ", "atomic", "READ response", "ACK", "atomic ACK"};
 
+    if (packet.traits & WEFT_IS_POLL)
+        return "poll";
+    if (packet.traits & WEFT_IS_FEEDBACK)
+        return packet.opcode == WEFT_OPCODE_CNP ? "CNP" : "report";
     if (!(packet.traits & WEFT_IS_ACK) || packet.syndrome == WEFT_ACK_NO_CREDITS)
         return names.at(std::countr_zero(packet.traits));
     return (packet.syndrome & WEFT_AETH_CLASS_MASK) == WEFT_AETH_RNR ? "RNR NAK" : "NAK";
@@ -34,6 +38,10 @@ Endpoint::Endpoint(World& world, const Scenario& scenario, const EndPlan& plan, 
     qp_ = host_qp_create(&node, &shape);
     qp_->engine.signal_all = plan.signal_all;
     host_qp_connect(qp_, &plan.attr);
+    if (plan.hello_at == 0U)
+        host_qp_enable_selective(qp_);
+    else if (plan.hello_at)
+        world.after(*plan.hello_at, [this] { host_qp_enable_selective(qp_); });
 
     auto send = [](void* self, const host_batch* batch) {
         static_cast<Endpoint*>(self)->transmit(*batch);
@@ -75,7 +83,8 @@ void Endpoint::wake(Half& half) {
 
 void Endpoint::take_arrivals(Half& half, weft_visit& visit) {
     while (!half.inbox.empty() && visit.budget > 0 &&
-           (&half == &requester_ || !weft_responder_backlog(visit.qp))) {
+           (&half == &requester_ ? !weft_requester_is_catching_up(visit.qp)
+                                 : !weft_responder_backlog(visit.qp))) {
         const weft_packet& packet = half.inbox.front().packet;
         world_.trace("qp{} <- {} psn {}", qp_->engine.qpn, name_of(packet), packet.psn);
         host_qp_receive(&visit, &packet, &origin);
@@ -96,10 +105,15 @@ void Endpoint::visit(Half& half) {
     half.queued = false;
 
     take_arrivals(half, visit);
-    if (is_requester)
+    if (is_requester) {
         weft_requester_run(&visit);
-    else
+        observe_progress();
+    } else {
+        // A prompt program gets to post a receive between any two held packets, too.
+        if (qp_->engine.responder.requests.packets && !scenario_.max_receive_delay)
+            visit.budget = std::min(visit.budget, 1);
         weft_responder_run(&visit);
+    }
     host_qp_end_visit(&visit);
 
     if (visit.stalled)
@@ -145,8 +159,12 @@ void Endpoint::observe_packet(const weft_packet& packet) {
     world_.trace("qp{} -> {} psn {}, {} bytes{}", qp_->engine.qpn, name_of(packet), packet.psn,
                  packet.traits & WEFT_IS_READ ? packet.dma_length : packet.payload_length,
                  packet.ack_request ? ", AckReq" : "");
-    seen_.packets += !(packet.traits & WEFT_IS_ACK);
-    if (packet.traits & WEFT_IS_RESPONSE || plan_.shape.service != WEFT_SERVICE_RC)
+    check(weft_qp_is_selective(&qp_->engine) ||
+              (packet.opcode != WEFT_OPCODE_REPORT && packet.opcode != WEFT_OPCODE_POLL),
+          "qp{} sent a standard peer a {}", qp_->engine.qpn, name_of(packet));
+    observe_progress();
+    seen_.packets += !(packet.traits & (WEFT_IS_ACK | WEFT_IS_CONTROL));
+    if (packet.traits & (WEFT_IS_RESPONSE | WEFT_IS_POLL) || plan_.shape.service != WEFT_SERVICE_RC)
         return;
 
     const s32 distance = weft_psn_distance(packet.psn, sent_psn_);

@@ -11,7 +11,7 @@ namespace sim {
 
 // What the wire and the clock saw of one requester.
 struct Observations {
-    u64 packets = 0;         // all that the QP sent but ACKs
+    u64 packets = 0;         // all that the QP sent but ACKs, polls and feedback
     u64 peak_flight = 0;     // in PSNs
     Time waiting_since = 0;  // the last progress, or the first packet after a pause
 };

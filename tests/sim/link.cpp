@@ -5,12 +5,6 @@
 #include <utility>
 
 namespace sim {
-namespace {
-
-// Ethernet's framing and gap, and the IPv4 and UDP headers.
-constexpr u32 packet_overhead = 66;
-
-}  // namespace
 
 u32 Link::room_for_visit() {
     return world_.random.chance(plan_.faults.no_room) ? world_.random.between(0, 5)

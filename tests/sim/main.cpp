@@ -6,11 +6,13 @@
 #include <csignal>
 #include <cstdio>
 
+#include "sim/bottleneck.hpp"
 #include "sim/schedule.hpp"
 
 DEFINE_uint64(seed, 0, "replay this one schedule, with a trace");
 DEFINE_uint64(first, 1, "the first seed to run");
-DEFINE_uint64(count, 2500, "how many schedules to run");
+DEFINE_uint64(count, 1000, "how many schedules to run");
+DEFINE_string(bottleneck, "", "run only the bottleneck cases that match this, the long ones too");
 
 namespace sim {
 namespace {
@@ -49,6 +51,13 @@ void check_light(Scenario scenario, const Outcome& outcome, Totals& totals) {
     check(outcome.packets <= clean.packets + outcome.faults * 3 * (outcome.peak_flight + 1) + 20,
           "{} faults, with at most {} packets in flight, made {} packets of {}", outcome.faults,
           outcome.peak_flight, outcome.packets, clean.packets);
+
+    check(!scenario.is_selective() || !outcome.counters[WEFT_COUNT_TX_SEQUENCE_NAKS],
+          "selective ends went back");
+    if (scenario.is_selective() && scenario.network.faults.loss > 0)
+        check(outcome.packets <= clean.packets + 3 * outcome.faults + 20,
+              "{} losses between selective ends made {} packets of {}", outcome.faults,
+              outcome.packets, clean.packets);
 
     // Until a QP has timed a round trip, its probes wait 20 ms and then 40.
     const Time first_probes = outcome.counters[WEFT_COUNT_TX_PROBES] ? 60 * millisecond : 0;
@@ -116,6 +125,9 @@ int main(int argc, char** argv) {
     }
     const bool replay = !gflags::GetCommandLineFlagInfoOrDie("seed").is_default;
 
+    if (!FLAGS_bottleneck.empty())
+        return !sim::run_bottlenecks(FLAGS_bottleneck, true);
+
     std::signal(SIGABRT, sim::name_seed);
 
     std::array<sim::Totals, sim::kind_names.size()> totals;
@@ -130,5 +142,7 @@ int main(int argc, char** argv) {
             sim::report(sim::kind_names[kind], totals[kind]);
         failed |= totals[kind].failures > 0;
     }
+    if (!replay && gflags::GetCommandLineFlagInfoOrDie("count").is_default)
+        failed |= !sim::run_bottlenecks("*", false);
     return failed;
 }

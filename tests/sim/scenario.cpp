@@ -25,6 +25,7 @@ Faults draw_faults(Random& random, Kind kind, Time delay) {
                 .duplication = heavy(),
                 .reordering = heavy(),
                 .corruption = heavy() / 2,
+                .marking = heavy(),
                 .no_room = heavy() * 2,
                 .max_detour = random.one_of({microsecond, 4 * delay, 30 * millisecond})};
     case Kind::dead_peer:
@@ -110,6 +111,7 @@ EndPlan draw_end(Random& random, Kind kind, weft_service service, u32 qpn) {
             .opcodes = draw_opcodes(random, service),
             .signalled = random.one_of({0.0, 0.1, 0.5, 1.0}),
             .max_think = random.one_of<Time>({0, 2 * microsecond, 100 * microsecond}),
+            .hello_at = std::nullopt,
             .drains = kind == Kind::harsh && random.chance(0.3) ? 0.1 : 0};
 }
 
@@ -129,6 +131,13 @@ std::array<EndPlan, 2> draw_connection(Random& random, const Scenario& scenario,
         attr.rq_psn = peer.attr.sq_psn;
         attr.max_dest_rd_atomic = peer.attr.max_rd_atomic;
     }
+
+    // Half of all connections agree from the start, and the rest are every other mix.
+    const bool agreed = random.chance(0.5);
+    for (EndPlan& end : ends) {
+        if (agreed || random.chance(0.5))
+            end.hello_at = agreed || random.chance(0.5) ? 0 : random.between(1, millisecond);
+    }
     if (random.chance(0.3))
         ends[1].messages = 0;
     return ends;
@@ -146,10 +155,17 @@ Scenario::Scenario(u64 chosen_seed) : seed(chosen_seed) {
     max_receive_delay = kind == Kind::harsh ? random.one_of({0, 20, 3000}) * microsecond : 0;
     // More than there are QPs, since a UC QP keeps the receive of a message that it abandons.
     srq_entries = random.one_of({8, 32});
+    max_allocated = kind == Kind::harsh ? random.one_of({0, 0, 0, 1, 5000, 30'000}) : 0;
 
     const u32 count = random.one_of({1, 1, 1, 2, 4});
     for (u32 index = 0; index < count; index++)
         connections.push_back(draw_connection(random, *this, 10 + 2 * index));
+}
+
+bool Scenario::is_selective() const {
+    return std::ranges::all_of(connections, [](const auto& ends) {
+        return ends[0].hello_at == 0U && ends[1].hello_at == 0U;
+    });
 }
 
 }  // namespace sim

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "sim/world.hpp"
@@ -20,6 +21,7 @@ struct Faults {
     double duplication = 0;
     double reordering = 0;
     double corruption = 0;
+    double marking = 0;
     double no_room = 0;              // for one visit
     Time max_detour = 0;             // how late a copy or a reordered packet may be
     u32 cut_after = HOST_UNLIMITED;  // packets, after which nothing gets through
@@ -46,7 +48,8 @@ struct EndPlan {
     std::vector<ib_wr_opcode> opcodes;
     double signalled;
     Time max_think;
-    double drains;  // the chance of a stay in SQD after each post
+    std::optional<Time> hello_at;  // when it learns that its peer is selective, if ever
+    double drains;                 // the chance of a stay in SQD after each post
 };
 
 struct Scenario {
@@ -54,12 +57,16 @@ struct Scenario {
 
     bool is_light() const { return kind >= Kind::loss && kind <= Kind::reordering; }
 
+    // Whether every QP knows from the start that its peer is selective.
+    bool is_selective() const;
+
     u64 seed;
     Kind kind;
     NetworkPlan network;
     Time max_visit_delay;
     Time max_receive_delay;
     u32 srq_entries;
+    u32 max_allocated;  // by the engine on one host; 0 for no limit
     std::vector<std::array<EndPlan, 2>> connections;
 };
 

@@ -15,6 +15,7 @@ constexpr u64 max_events = 3'000'000;
 struct Node {
     Node(World& world, const Scenario& scenario, Link::Receiver peer)
         : link(world, scenario.network, std::move(peer)) {
+        host.max_allocated = scenario.max_allocated;
         host_ring_create(&srq, scenario.srq_entries, HOST_RECV_STRIDE);
     }
     Node(const Node&) = delete;
@@ -99,6 +100,7 @@ public:
             outcome.peak_flight = std::max(outcome.peak_flight, end.endpoint.seen().peak_flight);
         }
         for (const Node& node : nodes_) {
+            check(!node.host.allocated, "an idle host keeps {} bytes", node.host.allocated);
             outcome.faults += node.link.faults();
             outcome.longest_queue = std::max(outcome.longest_queue, node.link.longest_queue());
             for (int counter = 0; counter < WEFT_COUNTERS; counter++)
@@ -124,8 +126,10 @@ private:
         weft_packet packet{};
 
         host_rx_init(&rx, &batch);
-        while (host_rx_next(&rx, &packet))
+        while (host_rx_next(&rx, &packet)) {
+            packet.congested = world_.random.chance(scenario_.network.faults.marking);
             ends_.at(packet.dest_qpn).endpoint.arrive(packet);
+        }
         check(!rx.dropped || scenario_.network.faults.corruption > 0, "a sound packet was refused");
     }
 

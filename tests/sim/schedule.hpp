@@ -9,7 +9,7 @@ namespace sim {
 struct Outcome {
     Time duration = 0;
     Time longest_queue = 0;
-    u64 packets = 0;  // all but ACKs
+    u64 packets = 0;  // all but ACKs, polls and feedback
     u64 faults = 0;
     u64 peak_flight = 0;
     std::array<u64, WEFT_COUNTERS> counters{};

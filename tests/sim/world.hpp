@@ -17,6 +17,9 @@ using Time = u64;
 constexpr Time microsecond = 1000;
 constexpr Time millisecond = 1000 * microsecond;
 
+// Ethernet's framing and gap, and the IPv4 and UDP headers.
+constexpr u32 packet_overhead = 66;
+
 // The standard's distributions differ between libraries, and seeds must not.
 class Random {
 public:

@@ -55,8 +55,10 @@ def send(body, ip_id=1, tos=0, flags=DONT_FRAGMENT, source=own, port=ROCE_PORT, 
 
 
 def expect_answer(psn, syndrome):
-    while struct.unpack_from("!H", datagram := answers.recv(2048), 22)[0] != ROCE_PORT:
-        pass
+    datagram = answers.recv(2048)
+    while struct.unpack_from("!H", datagram, 22)[0] != ROCE_PORT or datagram[28] == CNP:
+        datagram = answers.recv(2048)
+    assert datagram[1] & 3 == 0, "a foreign peer got an ECN-capable packet"
     assert datagram[-4:] == icrc(datagram[:-4]), "the answer's ICRC is wrong"
     assert datagram[26:28] == bytes(2), "a foreign peer got a UDP checksum"
     opcode, qpn, sequence, got = struct.unpack_from("!B3xIIB", datagram, 28)
@@ -122,9 +124,9 @@ def mistakes(target, datagrams, psn):
     wanted = dict.fromkeys(
         "rx_bad_icrc rx_wrong_address rx_bad_pkey rx_unknown_qp rx_wrong_state rx_bad_opcode "
         "rx_bad_qkey rx_bad_hello rx_duplicate rx_out_of_sequence rx_no_receive rx_bad_access "
-        "tx_sequence_naks tx_rnr_naks tx_error_naks".split(),
+        "tx_sequence_naks tx_rnr_naks tx_error_naks tx_cnps rx_cnps".split(),
         1,
-    ) | {"rx_malformed": 3, "hello_peers": 0, "tx_batches": 0}
+    ) | {"rx_malformed": 2, "rx_ecn_marked": 6, "hello_peers": 0, "tx_batches": 0}
     wait_until(lambda: wanted.items() <= counters().items(), f"{wanted} in {counters()}")
 
 

@@ -363,3 +363,26 @@ TEST(responder_receive__uc_broken_receive_is_an_error)
 	expect_completion(&b, 0, IB_WC_LOC_PROT_ERR);
 	expect_state(&b, IB_QPS_ERR);
 }
+
+TEST(responder_run__error_nak_waits_for_room)
+{
+	start(WEFT_SERVICE_RC);
+	b.tx.room = 0;
+	inject(&b, packet_of(0x1f, PSN, 0));
+	expect_event(&b, IB_EVENT_QP_REQ_ERR);
+	assert_true(b.visit.stalled);
+
+	b.tx.room = HOST_UNLIMITED;
+	run_responder(&b);
+	run_responder(&b);
+	expect_ack(PSN, WEFT_NAK_INVALID);
+	expect_count(&b, TX_ERROR_NAKS, 1);
+}
+
+TEST(responder_run__repeated_read_responses_are_counted)
+{
+	start(WEFT_SERVICE_RC);
+	inject(&b, packet_of(WEFT_OP_READ, PSN, 3 * MTU));
+	inject(&b, packet_of(WEFT_OP_READ, PSN, 3 * MTU));
+	expect_count(&b, TX_REPEATED_RESPONSES, 3);
+}

@@ -176,7 +176,8 @@ TEST(wire_parse__only_opcodes_of_its_services)
 	for (opcode = 0; opcode < 256; opcode++) {
 		packet.opcode = opcode;
 		assert_int_equal(parses(opcode, 0, weft_wire_size(&packet)),
-				 opcode <= 0x2b || opcode == 0x64 || opcode == 0x65);
+				 opcode <= 0x2b || opcode == 0x64 || opcode == 0x65 ||
+				 opcode == 0x81 || opcode == 0xc0 || opcode == 0xc1);
 	}
 }
 
@@ -207,7 +208,8 @@ TEST(wire_is_response__every_opcode)
 
 	for (opcode = 0; opcode < 256; opcode++)
 		assert_int_equal(weft_wire_is_response(&(u8){ opcode }),
-				 opcode >= 0x0d && opcode <= 0x12);
+				 (opcode >= 0x0d && opcode <= 0x12) || opcode == 0x81 ||
+				 opcode == 0xc0);
 }
 
 TEST(wire_rnr_delay_ns__every_code)

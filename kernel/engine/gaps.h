@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The PSNs that a requester knows to be missing, as ranges in order. */
+#ifndef WEFT_ENGINE_GAPS_H
+#define WEFT_ENGINE_GAPS_H
+
+#include <linux/types.h>
+
+/* More than a report can show, and few enough to fit a page. */
+#define WEFT_MAX_GAPS	96
+
+enum weft_gap_state {
+	WEFT_GAP_LATE,		/* something sent after it has arrived */
+	WEFT_GAP_LOST,		/* late for longer than reordering explains */
+	WEFT_GAP_RESENT,
+	WEFT_GAP_POLLED,	/* resent, and a poll has followed it */
+};
+
+struct weft_gap {
+	u64 psn;
+	u64 end;
+	u64 late_since_ns;
+	u64 resent_before;	/* the PSN that followed its latest copy; 0 for no copy */
+	enum weft_gap_state state;
+};
+
+struct weft_gaps {
+	u32 count;
+	struct weft_gap gap[WEFT_MAX_GAPS];
+};
+
+#define weft_for_each_gap(each, gaps) \
+	for ((each) = (gaps)->gap; (each) < (gaps)->gap + (gaps)->count; (each)++)
+
+/* These three return false, having changed nothing, if there would be too many. */
+bool weft_gaps_open(struct weft_gaps *gaps, u64 psn, u64 end, u64 now_ns);
+bool weft_gaps_split(struct weft_gaps *gaps, struct weft_gap *gap, u64 psn);
+bool weft_gaps_close(struct weft_gaps *gaps, u64 psn, u64 end);
+
+void weft_gaps_resent(struct weft_gaps *gaps, struct weft_gap *gap, u64 next_psn);
+struct weft_gap *weft_gaps_find(struct weft_gaps *gaps, u64 psn, u64 end);
+
+#endif /* WEFT_ENGINE_GAPS_H */

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "sim/port.hpp"
+
+#include <algorithm>
+
+namespace sim {
+
+Time Port::time_for(u32 bytes) const {
+    return (bytes + packet_overhead) * 8 / plan_.gigabits;
+}
+
+void Port::enter(u32 bytes, Arrival arrival) {
+    busy_until_ = std::max(busy_until_, world_.now());
+    const u64 queued = (busy_until_ - world_.now()) * plan_.gigabits / 8;
+    Time delay = plan_.round_trip / 2;
+    Fate fate = Fate::delivered;
+
+    if (queued > plan_.buffer || world_.random.chance(plan_.loss))
+        fate = Fate::dropped;
+    else if (plan_.mark_above && queued > plan_.mark_above)
+        fate = Fate::marked;
+    if (fate != Fate::dropped)
+        busy_until_ += time_for(bytes);
+    if (world_.random.chance(plan_.reordering))
+        delay += world_.random.between(0, 2 * plan_.round_trip);
+    world_.at(busy_until_ + delay, [fate, arrival = std::move(arrival)] { arrival(fate); });
+}
+
+// Without some jitter, whichever flow fell in step with a full queue would take every free place.
+void Uplink::send(u32 bytes, Port::Arrival arrival) {
+    const Time duration = port_.time_for(bytes);
+    free_at_ = std::max(free_at_, world_.now()) + duration;
+    last_entry_ = std::max(last_entry_, free_at_ + world_.random.between(0, duration));
+    world_.at(last_entry_, [this, bytes, arrival = std::move(arrival)]() mutable {
+        port_.enter(bytes, std::move(arrival));
+    });
+}
+
+}  // namespace sim
