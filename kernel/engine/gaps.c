@@ -25,7 +25,7 @@ struct weft_gap *weft_gaps_find(struct weft_gaps *gaps, u64 psn, u64 end)
 {
 	struct weft_gap *gap;
 
-	weft_for_each_gap(gap, gaps)
+	for (gap = gaps->gap; gap != weft_gaps_end(gaps); gap++)
 		if (gap->end > psn)
 			return max(gap->psn, psn) < end ? gap : NULL;
 	return NULL;

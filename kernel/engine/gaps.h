@@ -28,8 +28,10 @@ struct weft_gaps {
 	struct weft_gap gap[WEFT_MAX_GAPS];
 };
 
-#define weft_for_each_gap(each, gaps) \
-	for ((each) = (gaps)->gap; (each) < (gaps)->gap + (gaps)->count; (each)++)
+static inline const struct weft_gap *weft_gaps_end(const struct weft_gaps *gaps)
+{
+	return gaps->gap + gaps->count;
+}
 
 /* These three return false, having changed nothing, if there would be too many. */
 bool weft_gaps_open(struct weft_gaps *gaps, u64 psn, u64 end, u64 now_ns);

@@ -20,7 +20,7 @@ u32 weft_repair_in_flight(const struct weft_qp *qp)
 		return requester->next_psn - requester->acked_psn;
 
 	packets = requester->next_psn - board->heard_psn;
-	weft_for_each_gap(gap, &board->gaps)
+	for (gap = board->gaps.gap; gap != weft_gaps_end(&board->gaps); gap++)
 		if (gap->state != WEFT_GAP_LOST)
 			packets += gap->end - gap->psn;
 	return packets;
@@ -101,7 +101,7 @@ static struct weft_gap *find_loss(struct weft_visit *visit)
 	if (!board)
 		return NULL;
 
-	weft_for_each_gap(gap, &board->gaps) {
+	for (gap = board->gaps.gap; gap != weft_gaps_end(&board->gaps); gap++) {
 		if (gap->state == WEFT_GAP_LATE && lost_at(visit->qp, gap) <= visit->now_ns)
 			gap->state = WEFT_GAP_LOST;
 		if (gap->state == WEFT_GAP_LOST && !oldest)
@@ -151,7 +151,7 @@ void weft_repair_poll(struct weft_visit *visit)
 		return;
 
 	/* A peer that has missed the hello answers, but not with a report. */
-	weft_for_each_gap(gap, &repair->board->gaps) {
+	for (gap = repair->board->gaps.gap; gap != weft_gaps_end(&repair->board->gaps); gap++) {
 		if (gap->state == WEFT_GAP_POLLED)
 			gap->state = WEFT_GAP_LOST;
 		else if (gap->state == WEFT_GAP_RESENT)
@@ -169,7 +169,7 @@ u64 weft_repair_deadline(const struct weft_qp *qp)
 	if (!board)
 		return deadline_ns;
 
-	weft_for_each_gap(gap, &board->gaps)
+	for (gap = board->gaps.gap; gap != weft_gaps_end(&board->gaps); gap++)
 		if (gap->state == WEFT_GAP_LATE)
 			deadline_ns = min(deadline_ns, lost_at(qp, gap));
 	return deadline_ns;

@@ -168,7 +168,7 @@ static void receive_data(struct weft_visit *visit, const struct weft_packet *pac
 		requester->responses_awaited--;
 	make_progress(visit, psn + 1);
 
-	/* The acknowledgement of what follows may have come while this was missing. */
+	/* The ACK of what follows may have come while this was missing. */
 	if (requester->repair.board && weft_qp_can_send(visit->qp))
 		advance(visit, requester->repair.board->answered_psn);
 }

@@ -53,7 +53,7 @@ static void hear(struct weft_visit *visit, u64 psn)
 
 	board->heard_psn = psn;
 	weft_recovery_heard(&requester->recovery, psn, visit->now_ns);
-	weft_for_each_gap(gap, &board->gaps)
+	for (gap = board->gaps.gap; gap != weft_gaps_end(&board->gaps); gap++)
 		if (gap->state >= WEFT_GAP_RESENT && gap->resent_before < psn)
 			make_late(gap, visit->now_ns);
 }
@@ -151,6 +151,7 @@ static bool note_poll(struct weft_visit *visit)
 {
 	struct weft_requester *requester = &visit->qp->requester;
 	u64 psn = requester->repair.polled_psn;
+	struct weft_gaps *gaps;
 	struct weft_gap *gap;
 
 	requester->repair.polled_psn = 0;
@@ -160,7 +161,8 @@ static bool note_poll(struct weft_visit *visit)
 	if (!note_arrival(visit, psn, psn))
 		return false;
 
-	weft_for_each_gap(gap, &requester->repair.board->gaps)
+	gaps = &requester->repair.board->gaps;
+	for (gap = gaps->gap; gap != weft_gaps_end(gaps); gap++)
 		if (gap->state == WEFT_GAP_POLLED)
 			make_late(gap, visit->now_ns);
 	return true;
