@@ -33,6 +33,25 @@ Sges sges_at(const void* at, u32 count, size_t room) {
     return {first, first + (count <= room / sizeof(weft_sge) ? count : 0)};
 }
 
+// Building it again over zeros shows any byte that was left as it was.
+void check_control(const Packet& packet) {
+    const Bytes& payload = packet.payload;
+    Bytes built(WEFT_CNP_SIZE);
+    weft_report report{};
+    u16 poll = 0;
+
+    if (packet.headers.opcode == WEFT_OPCODE_REPORT) {
+        check(weft_report_parse(&report, payload.data(), payload.size()), "a report is malformed");
+        built.resize(weft_report_size(&report));
+        weft_report_build(&report, built.data());
+    } else if (packet.headers.opcode == WEFT_OPCODE_POLL) {
+        check(weft_poll_parse(&poll, payload.data(), payload.size()), "a poll is malformed");
+        built.resize(WEFT_POLL_SIZE);
+        weft_poll_build(poll, built.data());
+    }
+    check(built == payload, "a report, a poll or a CNP holds stale bytes");
+}
+
 }  // namespace
 
 void check_round_trip(const weft_packet& packet, std::span<const u8> bytes, bool ours) {
@@ -40,9 +59,9 @@ void check_round_trip(const weft_packet& packet, std::span<const u8> bytes, bool
     const size_t payload_end = packet.payload - bytes.data() + packet.payload_length;
 
     check(payload_end <= bytes.size() && bytes.size() - payload_end < 4, "a payload is misplaced");
-    expected[1] |= 0x40;  // migrated
-    expected[4] = 0;      // congestion bits, and reserved
-    expected[8] &= 0x80;  // reserved, after AckReq
+    expected[1] |= 0x40;                                        // migrated
+    expected[4] = packet.opcode == WEFT_OPCODE_CNP ? 0x40 : 0;  // congestion bits, and reserved
+    expected[8] &= 0x80;                                        // reserved, after AckReq
     if (packet.traits & WEFT_HAS_DETH)
         expected[WEFT_BTH_SIZE + 4] = 0;
     std::fill_n(expected.data() + payload_end, bytes.size() - payload_end, 0);
@@ -61,6 +80,7 @@ void Audit::start() {
     sends_.clear();
     receives_.clear();
     openings_.clear();
+    early_.clear();
     next_send_ = send_ring().next;
     next_receive_ = receive_ring().next;
     next_psn_ = attr.sq_psn;
@@ -82,18 +102,40 @@ void Audit::before(const weft_packet* packet) {
     memory_.forget_invalid_keys();
     failed_ = qp_.engine.state == IB_QPS_ERR || qp_.engine.state == IB_QPS_SQE;
     work_ = 0;
-    if (!packet || packet->traits & WEFT_IS_RESPONSE || !(packet->traits & WEFT_IS_FIRST))
+
+    const auto ahead = [this](const weft_packet& each) {
+        return weft_psn_distance(each.psn, each.traits & WEFT_IS_RESPONSE
+                                               ? qp_.engine.requester.acked_psn
+                                               : qp_.engine.responder.expected_psn);
+    };
+    due_.clear();
+    if (!packet) {
+        std::erase_if(early_, [&](const weft_packet& each) { return ahead(each) < 0; });
+        for (const weft_packet& each : early_)
+            if (each.traits & WEFT_IS_RESPONSE || !ahead(each))
+                due_.push_back(each);
+    } else {
+        due_.push_back(*packet);
+        if (qp_.engine.service == WEFT_SERVICE_RC && ahead(*packet) > 0)
+            early_.push_back(*packet);
+    }
+    for (const weft_packet& each : due_)
+        note_opening(each);
+}
+
+void Audit::note_opening(const weft_packet& packet) {
+    if (packet.traits & WEFT_IS_RESPONSE || !(packet.traits & WEFT_IS_FIRST))
         return;
 
     Opening opening{
-        packet->traits, packet->psn, {packet->address, packet->dma_length, packet->rkey}, {}};
-    if (packet->traits & WEFT_IS_ATOMIC) {
+        packet.traits, packet.psn, {packet.address, packet.dma_length, packet.rkey}, {}};
+    if (packet.traits & WEFT_IS_ATOMIC) {
         opening.target.length = sizeof(u64);
         opening.word = memory_.read({opening.target}, 0, sizeof(u64), IB_ACCESS_REMOTE_ATOMIC);
     }
-    const u32 right = packet->traits & WEFT_IS_READ     ? IB_ACCESS_REMOTE_READ
-                      : packet->traits & WEFT_IS_ATOMIC ? IB_ACCESS_REMOTE_ATOMIC
-                                                        : 0;
+    const u32 right = packet.traits & WEFT_IS_READ     ? IB_ACCESS_REMOTE_READ
+                      : packet.traits & WEFT_IS_ATOMIC ? IB_ACCESS_REMOTE_ATOMIC
+                                                       : 0;
     if (!(right & ~qp_.engine.access))
         openings_.push_back(opening);
 }
@@ -104,17 +146,20 @@ void Audit::after(const weft_packet* packet, const std::vector<Packet>& sent, in
         copy_send();
     while (next_receive_ != receive_ring().next)
         copy_receive();
-    if (packet)
-        accept_writes(*packet);
+    for (const weft_packet& each : due_)
+        accept_writes(each);
     memory_.verify();
 
     for (const Packet& each : sent) {
-        check((each.headers.opcode & WEFT_SERVICE_MASK) == qp_.engine.service &&
+        const bool control = each.headers.traits & WEFT_IS_CONTROL;
+        check((control ? 0 : each.headers.opcode & WEFT_SERVICE_MASK) == qp_.engine.service &&
                   each.headers.pkey == WEFT_DEFAULT_PKEY && each.payload.size() <= qp_.engine.mtu &&
                   (each.headers.traits & WEFT_HAS_DETH ||
                    each.headers.dest_qpn == qp_.engine.dest_qpn),
               "a packet does not fit its QP");
-        if (each.headers.traits & WEFT_IS_RESPONSE)
+        if (control)
+            check_control(each);
+        else if (each.headers.traits & WEFT_IS_RESPONSE)
             check_response(each);
         else
             check_request(each);
@@ -175,7 +220,8 @@ void Audit::accept_writes(const weft_packet& packet) {
         const u64 offset = offset_of(packet.psn, opening.psn);
         const u32 header = packet.traits & WEFT_HAS_DETH ? WEFT_GRH_SIZE : 0;
 
-        if (packet.traits & WEFT_IS_FIRST && &opening != &openings_.back())
+        if (packet.traits & WEFT_IS_FIRST &&
+            (qp_.engine.service == WEFT_SERVICE_RC ? offset != 0 : &opening != &openings_.back()))
             continue;
         if (kind & WEFT_IS_SEND && !receives_.empty())
             memory_.accept(receives_.front().sges, offset, header + packet.payload_length,

@@ -80,6 +80,7 @@ private:
     u64 offset_of(u32 psn, u32 first_psn) const;
     Send* send_at(u32 psn);
 
+    void note_opening(const weft_packet& packet);
     void copy_send();
     void copy_receive();
     void accept_writes(const weft_packet& packet);
@@ -97,6 +98,8 @@ private:
     std::deque<Send> sends_;
     std::deque<Receive> receives_;
     std::vector<Opening> openings_;
+    std::vector<weft_packet> early_;  // that came ahead of their turn, and may be held
+    std::vector<weft_packet> due_;    // that the current call may act on
     u32 next_send_ = 0;
     u32 next_receive_ = 0;
     u32 next_completion_ = 0;

@@ -42,6 +42,9 @@ End::End(Input& input, const Connection& its_connection, int side)
     engine().signal_all = input.flip();
     host_qp_connect(qp, &attr);
     audit.start();
+    if (input.flip())
+        host_qp_enable_selective(qp);
+    node.max_allocated = input.rarely() ? input.up_to(4000) : 0;
 
     auto send = [](void* self, const host_batch* batch) {
         static_cast<End*>(self)->capture(*batch);
@@ -155,6 +158,8 @@ void End::make_legal_move(Input& input) {
 
     if (input.rarely()) {
         move(IB_QPS_ERR);
+    } else if (input.rarely()) {
+        host_qp_enable_selective(qp);
     } else if (state == IB_QPS_SQD && !weft_requester_is_draining(&engine()) && input.flip()) {
         attr.max_rd_atomic = input.up_to(4);
         weft_qp_modify(&engine(), &attr, IB_QP_MAX_QP_RD_ATOMIC);
@@ -215,6 +220,19 @@ void End::call(weft_visit& visit, const Half& half, const weft_packet* packet) {
     sent_.clear();
 }
 
+// Held requests go one to a call, so that the audit sees the memory that each of them finds.
+void End::work_off_backlog(weft_visit& visit) {
+    while (node.allocated && weft_responder_backlog(visit.qp) && visit.budget > 0 &&
+           !visit.stalled) {
+        const int rest = visit.budget - 1;
+        visit.budget = 1;
+        call(visit, responder, nullptr);
+        visit.budget += rest;
+        visit.again = false;
+    }
+    call(visit, responder, nullptr);
+}
+
 void End::visit(Half& half, u64 now, int budget, u32 room) {
     const bool is_requester = &half == &requester;
     weft_visit visit{};
@@ -227,9 +245,10 @@ void End::visit(Half& half, u64 now, int budget, u32 room) {
 
     for (;; half.inbox.pop_front()) {
         if (!is_requester && weft_responder_backlog(visit.qp))
-            call(visit, half, nullptr);
+            work_off_backlog(visit);
         if (half.inbox.empty() || visit.budget <= 0 ||
-            (!is_requester && weft_responder_backlog(visit.qp)))
+            (is_requester ? weft_requester_is_catching_up(visit.qp)
+                          : weft_responder_backlog(visit.qp)))
             break;
         weft_packet packet = half.inbox.front().headers;
         packet.payload = half.inbox.front().payload.data();

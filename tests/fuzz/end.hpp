@@ -71,6 +71,7 @@ private:
     bool post(weft_ring& ring, Half& half, std::span<const std::byte> wqe,
               std::span<const std::byte> data);
     void call(weft_visit& visit, const Half& half, const weft_packet* packet);
+    void work_off_backlog(weft_visit& visit);
     void capture(const host_batch& batch);
 
     weft_tx tx_;

@@ -108,7 +108,7 @@ private:
             return;
 
         const u32 index = input_.up_to(std::min<u32>(packets.size() - 1, 255));
-        switch (input_.up_to(5)) {
+        switch (input_.up_to(6)) {
         case 0:
             packets.erase(packets.begin() + index);
             break;
@@ -123,6 +123,9 @@ private:
             break;
         case 4:
             stragglers_[&from == &pair_.ends[1]].push_back(packets[index]);
+            break;
+        case 5:
+            packets[index].headers.congested = true;
             break;
         default:
             for (Packet& packet : stragglers_[&from == &pair_.ends[1]])

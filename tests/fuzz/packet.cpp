@@ -47,6 +47,9 @@ private:
             return input_.any<u8>();
         if (service == WEFT_SERVICE_UD)
             return service + WEFT_OP_SEND_ONLY + input_.flip();
+        if (service == WEFT_SERVICE_RC && input_.up_to(7) == 7)
+            return input_.one_of(
+                {WEFT_OPCODE_REPORT, WEFT_OPCODE_REPORT, WEFT_OPCODE_POLL, WEFT_OPCODE_CNP});
         // Any other request in mid-message would end a reliable connection.
         if (message_ && input_.up_to(3) != 3)
             return service + (message_ == WEFT_IS_WRITE ? WEFT_OP_WRITE_FIRST : 0) + 1 +
@@ -73,6 +76,21 @@ private:
         if (traits & WEFT_IS_WRITE && !(traits & WEFT_IS_FIRST))
             return std::min(write_left_, mtu);
         return input_.length(mtu, mtu);
+    }
+
+    weft_report choose_report() {
+        weft_report report{};
+        u16 end = 0;
+
+        report.marks = input_.up_to(3);
+        report.duplicates = input_.up_to(3);
+        report.poll = input_.up_to(3);
+        report.range_count = input_.up_to(input_.rarely() ? WEFT_MAX_RANGES : 3);
+        for (weft_range& range : std::span(report.ranges, report.range_count)) {
+            range.start = end + 1 + input_.up_to(3);
+            range.end = end = range.start + 1 + input_.up_to(3);
+        }
+        return report;
     }
 
     Bytes build() {
@@ -109,8 +127,18 @@ private:
         if (traits & (WEFT_IS_SEND | WEFT_IS_WRITE))
             message_ = traits & WEFT_IS_LAST ? 0 : traits & (WEFT_IS_SEND | WEFT_IS_WRITE);
 
+        weft_report report{};
+        if (packet.opcode == WEFT_OPCODE_REPORT) {
+            report = choose_report();
+            packet.payload_length = weft_report_size(&report);
+        } else if (traits & WEFT_IS_CONTROL) {
+            packet.payload_length = traits & WEFT_IS_POLL ? WEFT_POLL_SIZE : WEFT_CNP_SIZE;
+        }
+
         Bytes bytes(weft_wire_size(&packet), serial_);
-        weft_wire_build(&packet, bytes.data());
+        u8* payload = weft_wire_build(&packet, bytes.data());
+        if (packet.opcode == WEFT_OPCODE_REPORT)
+            weft_report_build(&report, payload);
         return bytes;
     }
 
@@ -150,6 +178,7 @@ private:
                   "a packet would go to the wrong half");
             if (packet.traits)
                 check_round_trip(packet, segment, false);
+            packet.congested = input_.rarely();
             end_.arrive(Packet(packet));
         }
         check(!host_rx_next(&rx, &packet) && rx.dropped == segments.size() - sound.size(),
