@@ -85,15 +85,15 @@ int weft_multicast_join(struct weft_port *port, struct weft_endpoint *endpoint,
 
 	mutex_lock(&port->lock);
 	existing = find_member(port, endpoint, group);
-	if (existing) {
-		existing->joins++;
-	} else if (port->member_count == WEFT_MAX_MEMBERS) {
+	if (port->member_count == WEFT_MAX_MEMBERS) {
 		err = -ENOMEM;
+	} else if (existing) {
+		existing->joins++;
 	} else {
 		hash_add_rcu(port->members, &member->node, ipv6_addr_hash(group));
-		port->member_count++;
 		member = NULL;
 	}
+	port->member_count += !err;
 	mutex_unlock(&port->lock);
 
 	if (member)
@@ -110,10 +110,9 @@ int weft_multicast_leave(struct weft_port *port, const struct weft_endpoint *end
 	mutex_lock(&port->lock);
 	member = find_member(port, endpoint, group);
 	last = member && !--member->joins;
-	if (last) {
+	if (last)
 		hash_del_rcu(&member->node);
-		port->member_count--;
-	}
+	port->member_count -= !!member;
 	mutex_unlock(&port->lock);
 
 	if (last)

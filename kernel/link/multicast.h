@@ -7,7 +7,7 @@
 
 #include "link/port.h"
 
-/* For one port, however they are spread over groups and QPs. */
+/* For one port, however they are spread over groups, LIDs and QPs. */
 #define WEFT_MAX_MEMBERS	1024
 
 /* In the port's table under ipv6_addr_hash() of its group. */

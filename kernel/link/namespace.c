@@ -19,8 +19,6 @@ typedef int (*receive_fn)(struct sock *sk, struct sk_buff *skb);
 
 static unsigned int namespace_id;
 
-/* Guards every namespace's sockets, and changes to its list of ports. */
-static DEFINE_MUTEX(namespaces_lock);
 static DECLARE_WAIT_QUEUE_HEAD(port_removed);
 
 struct weft_namespace *weft_namespace_of(const struct net *net)
@@ -125,7 +123,7 @@ static int open_namespace(struct weft_namespace *namespace, const struct weft_po
 	struct net *net = port->net;
 	int err;
 
-	lockdep_assert_held(&namespaces_lock);
+	lockdep_assert_held(&namespace->lock);
 
 	err = open_sockets(&namespace->roce, net, WEFT_ROCE_UDP_PORT, weft_rx_from_udp);
 	if (err == -EADDRINUSE)
@@ -156,7 +154,7 @@ static bool has_port_on(const struct weft_namespace *namespace, const struct net
 {
 	const struct weft_port *port;
 
-	lockdep_assert_held(&namespaces_lock);
+	lockdep_assert_held(&namespace->lock);
 	list_for_each_entry(port, &namespace->ports, node)
 		if (port->netdev == netdev)
 			return true;
@@ -168,16 +166,18 @@ int weft_namespace_add_port(struct weft_port *port)
 	struct weft_namespace *namespace = weft_namespace_of(port->net);
 	int err = 0;
 
-	mutex_lock(&namespaces_lock);
+	mutex_lock(&namespace->lock);
 	if (has_port_on(namespace, port->netdev)) {
 		pr_err("%s already has a Weft device\n", port->netdev->name);
 		err = -EEXIST;
 	} else if (list_empty(&namespace->ports)) {
 		err = open_namespace(namespace, port);
 	}
-	if (!err)
+	if (!err) {
 		list_add_tail_rcu(&port->node, &namespace->ports);
-	mutex_unlock(&namespaces_lock);
+		atomic_inc(&namespace->users);
+	}
+	mutex_unlock(&namespace->lock);
 	return err;
 }
 
@@ -186,7 +186,7 @@ void weft_namespace_remove_port(struct weft_port *port)
 {
 	struct weft_namespace *namespace = weft_namespace_of(port->net);
 
-	mutex_lock(&namespaces_lock);
+	mutex_lock(&namespace->lock);
 	list_del_rcu(&port->node);
 	if (list_empty(&namespace->ports)) {
 		nf_unregister_net_hooks(port->net, batch_hooks, ARRAY_SIZE(batch_hooks));
@@ -194,12 +194,16 @@ void weft_namespace_remove_port(struct weft_port *port)
 		close_sockets(&namespace->roce);
 	}
 	synchronize_rcu_expedited();
-	mutex_unlock(&namespaces_lock);
-	wake_up_all(&port_removed);
+	mutex_unlock(&namespace->lock);
+
+	/* The namespace may be freed from here on. */
+	if (atomic_dec_and_test(&namespace->users))
+		wake_up_all(&port_removed);
 }
 
 static int __net_init namespace_created(struct net *net)
 {
+	mutex_init(&weft_namespace_of(net)->lock);
 	INIT_LIST_HEAD(&weft_namespace_of(net)->ports);
 	return 0;
 }
@@ -210,11 +214,7 @@ static int __net_init namespace_created(struct net *net)
  */
 static void __net_exit namespace_dying(struct net *net)
 {
-	wait_event(port_removed, list_empty(&weft_namespace_of(net)->ports));
-
-	/* The last port leaves the list before its sockets are closed. */
-	mutex_lock(&namespaces_lock);
-	mutex_unlock(&namespaces_lock);
+	wait_event(port_removed, !atomic_read_acquire(&weft_namespace_of(net)->users));
 }
 
 static struct pernet_operations namespace_ops = {

@@ -3,6 +3,7 @@
 #ifndef WEFT_LINK_NAMESPACE_H
 #define WEFT_LINK_NAMESPACE_H
 
+#include <linux/mutex.h>
 #include <linux/net.h>
 
 #define WEFT_ROCE_UDP_PORT	4791
@@ -17,6 +18,8 @@ struct weft_sockets {
 
 /* The sockets are open for as long as the list of ports is not empty. */
 struct weft_namespace {
+	atomic_t users;			/* ports that have not finished leaving */
+	struct mutex lock;		/* guards changes to the rest */
 	struct list_head ports;		/* RCU */
 	struct weft_sockets roce;
 	struct weft_sockets hello;

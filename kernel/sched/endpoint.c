@@ -192,6 +192,7 @@ int weft_endpoint_init(void)
 {
 	int err;
 
+	weft_gate_init();
 	endpoint_cache = KMEM_CACHE(weft_endpoint, SLAB_ACCOUNT);
 	if (!endpoint_cache)
 		return -ENOMEM;

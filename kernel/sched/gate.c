@@ -40,20 +40,33 @@ struct weft_gate {
 	u32 period_packets;
 	u64 period_start_ns;
 	u64 progress_ns;
+	u64 written_off_ns;		/* when the latest long silence began */
 };
 
 static DEFINE_HASHTABLE(gates, 10);
 static DEFINE_SPINLOCK(gates_lock);
+static u32 hash_seed;
+
+/* Programs choose the addresses, and must not be able to choose the bucket. */
+static u32 hash_of(const struct in6_addr *peer)
+{
+	return __ipv6_addr_jhash(peer, hash_seed);
+}
 
 static struct weft_gate *find(const struct weft_port *port, const struct in6_addr *peer)
 {
 	struct weft_gate *gate;
 
 	lockdep_assert_held(&gates_lock);
-	hash_for_each_possible(gates, gate, node, ipv6_addr_hash(peer))
+	hash_for_each_possible(gates, gate, node, hash_of(peer))
 		if (gate->port == port && ipv6_addr_equal(&gate->peer, peer))
 			return gate;
 	return NULL;
+}
+
+void weft_gate_init(void)
+{
+	hash_seed = get_random_u32();
 }
 
 /* NULL if there is no memory. */
@@ -74,7 +87,7 @@ struct weft_gate *weft_gate_get(const struct weft_port *port, const struct in6_a
 	gate = find(port, peer);
 	if (!gate) {
 		swap(gate, fresh);
-		hash_add(gates, &gate->node, ipv6_addr_hash(peer));
+		hash_add(gates, &gate->node, hash_of(peer));
 	}
 	gate->users++;
 	spin_unlock_bh(&gates_lock);
@@ -108,10 +121,16 @@ static bool is_crowded(const struct weft_gate *gate)
 	return !list_empty(&gate->waiting);
 }
 
+static bool is_quiet(const struct weft_gate *gate, u64 now_ns)
+{
+	lockdep_assert_held(&gate->lock);
+	return is_crowded(gate) && now_ns > gate->progress_ns + QUIET_NS;
+}
+
 /* Whoever is called does this again after its turn, so the queue keeps moving. */
 static void call_next(struct weft_gate *gate, u64 now_ns)
 {
-	bool quiet = now_ns > gate->progress_ns + QUIET_NS;
+	bool quiet = is_quiet(gate, now_ns);
 	struct weft_ticket *ticket, *next;
 
 	lockdep_assert_held(&gate->lock);
@@ -174,6 +193,15 @@ static void recharge(struct weft_ticket *ticket, u32 charge)
 	}
 }
 
+/* Packets that have sat through a silence are in no queue. */
+static u32 live_flight(const struct weft_ticket *ticket, u64 now_ns)
+{
+	if (ticket->progress_ns < READ_ONCE(ticket->gate->written_off_ns) ||
+	    now_ns > ticket->progress_ns + STALE_NS)
+		return 0;
+	return ticket->flight;
+}
+
 /* @wake must bring about a visit, and runs under the gate's lock. */
 void weft_ticket_init(struct weft_ticket *ticket, void (*wake)(struct weft_ticket *ticket))
 {
@@ -223,7 +251,7 @@ void weft_ticket_leave(struct weft_ticket *ticket, u64 acked_psn, u32 flight, bo
 		ticket->progress_ns = now_ns;
 	ticket->acked_psn = acked_psn;
 	ticket->flight = flight;
-	recharge(ticket, now_ns < ticket->progress_ns + STALE_NS ? flight : 0);
+	recharge(ticket, live_flight(ticket, now_ns));
 
 	if (!held_back && !READ_ONCE(ticket->called) && !data_race(is_crowded(gate)))
 		return;
@@ -231,6 +259,10 @@ void weft_ticket_leave(struct weft_ticket *ticket, u64 acked_psn, u32 flight, bo
 	spin_lock(&gate->lock);
 	if (acked)
 		note_progress(gate, acked, now_ns);
+	if (is_quiet(gate, now_ns)) {
+		WRITE_ONCE(gate->written_off_ns, gate->progress_ns);
+		recharge(ticket, live_flight(ticket, now_ns));
+	}
 	if (ticket->admitted)
 		end_turn(gate, ticket);
 	if (held_back && !ticket->called && list_empty(&ticket->node))

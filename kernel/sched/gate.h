@@ -25,6 +25,7 @@ struct weft_ticket {
 	struct list_head node;
 };
 
+void weft_gate_init(void);
 struct weft_gate *weft_gate_get(const struct weft_port *port, const struct in6_addr *peer);
 void weft_gate_put(struct weft_gate *gate);
 

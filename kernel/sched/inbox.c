@@ -13,6 +13,7 @@
 /* In buffer memory. One inbox takes the 1 MiB that a peer may queue, a packet at a time. */
 #define MAX_INBOX_BYTES		SZ_8M
 #define MAX_PORT_BYTES		SZ_128M
+#define PORT_BYTES_CEILING	SZ_256M
 /* Early packets share the port's limit, but leave room for those that they wait for. */
 #define MAX_PORT_BYTES_TO_HOLD	SZ_64M
 #define PORT_BYTES_BATCH	SZ_256K
@@ -23,19 +24,26 @@ void weft_inbox_init(struct weft_inbox *inbox, struct weft_port *port)
 	skb_queue_head_init(&inbox->queue);
 }
 
+static void charge_port(struct weft_port *port, int bytes)
+{
+	percpu_counter_add_batch(&port->inbox_bytes, bytes, PORT_BYTES_BATCH);
+}
+
 static void charge(struct weft_inbox *inbox, int bytes)
 {
 	lockdep_assert_held(&inbox->queue.lock);
 
 	inbox->bytes += bytes;
-	percpu_counter_add_batch(&inbox->port->inbox_bytes, bytes, PORT_BYTES_BATCH);
+	charge_port(inbox->port, bytes);
 }
 
-/* However busy the port is, a QP that keeps up can always take one batch. */
+/* Others' backlogs must not stop a QP that keeps up, so that has a higher limit. */
 static bool has_room(struct weft_inbox *inbox)
 {
-	return !inbox->bytes || (inbox->bytes < MAX_INBOX_BYTES &&
-				 percpu_counter_read(&inbox->port->inbox_bytes) < MAX_PORT_BYTES);
+	s64 limit = inbox->bytes ? MAX_PORT_BYTES : PORT_BYTES_CEILING;
+
+	return inbox->bytes < MAX_INBOX_BYTES &&
+	       percpu_counter_read(&inbox->port->inbox_bytes) < limit;
 }
 
 /* Consumes @skb. Returns false if it was dropped. */
@@ -60,7 +68,7 @@ bool weft_inbox_add(struct weft_inbox *inbox, struct sk_buff *skb)
 	return false;
 }
 
-/* The oldest batch, which stays the oldest until it is popped. */
+/* The oldest batch. Until it is popped, it stays the oldest and counts against the port. */
 struct sk_buff *weft_inbox_peek(struct weft_inbox *inbox)
 {
 	if (inbox->reading || skb_queue_empty_lockless(&inbox->queue))
@@ -68,13 +76,14 @@ struct sk_buff *weft_inbox_peek(struct weft_inbox *inbox)
 
 	spin_lock(&inbox->queue.lock);
 	inbox->reading = __skb_dequeue(&inbox->queue);
-	charge(inbox, -inbox->reading->truesize);
+	inbox->bytes -= inbox->reading->truesize;
 	spin_unlock(&inbox->queue.lock);
 	return inbox->reading;
 }
 
 void weft_inbox_pop(struct weft_inbox *inbox)
 {
+	charge_port(inbox->port, -inbox->reading->truesize);
 	consume_skb(inbox->reading);
 	inbox->reading = NULL;
 }
@@ -92,14 +101,8 @@ void weft_inbox_purge(struct weft_inbox *inbox, bool close)
 	spin_unlock(&inbox->queue.lock);
 
 	__skb_queue_purge(&dropped);
-	weft_inbox_pop(inbox);
-}
-
-/* As much as kmalloc() may really take. */
-static void charge_allocation(struct weft_port *port, u32 size, int sign)
-{
-	percpu_counter_add_batch(&port->inbox_bytes, sign * (s64)roundup_pow_of_two(size),
-				 PORT_BYTES_BATCH);
+	if (inbox->reading)
+		weft_inbox_pop(inbox);
 }
 
 /* The engine can do without, so this leaves the emergency reserves alone. */
@@ -113,12 +116,12 @@ void *weft_host_alloc(struct weft_qp *qp, u32 size)
 
 	memory = kmalloc(size, GFP_NOWAIT | __GFP_NOWARN | __GFP_NOMEMALLOC);
 	if (memory)
-		charge_allocation(port, size, 1);
+		charge_port(port, roundup_pow_of_two(size));	/* the most that it takes */
 	return memory;
 }
 
 void weft_host_free(struct weft_qp *qp, void *memory, u32 size)
 {
-	charge_allocation(weft_endpoint_of(qp)->port, size, -1);
+	charge_port(weft_endpoint_of(qp)->port, -(int)roundup_pow_of_two(size));
 	kfree(memory);
 }

@@ -18,6 +18,8 @@
 /* A note left during a short visit is usually short work too. */
 #define SOFTIRQ_VISITS		2
 #define STALL_PAUSE_NS		(200 * NSEC_PER_USEC)
+/* A live requester is never silent for more than a second. */
+#define HOLD_NS			(2ULL * NSEC_PER_SEC)
 
 enum {
 	RUNNER_NOTED,		/* an event came that no visit has seen yet */
@@ -131,6 +133,22 @@ static void send(struct weft_ticket *ticket, struct weft_visit *visit)
 			  visit->held_back, visit->now_ns);
 }
 
+/* The early packets of peers that have died must not use up the port's allowance. */
+static void age_held_requests(struct weft_runner *runner, struct weft_visit *visit)
+{
+	struct weft_hold *hold = &visit->qp->responder.requests;
+
+	if (!hold->packets)
+		return;
+
+	if (visit->budget < VISIT_BUDGET)
+		runner->hold_until_ns = ktime_get_ns() + HOLD_NS;
+	else if (ktime_get_ns() >= runner->hold_until_ns)
+		weft_hold_clear(visit->qp, hold);
+	if (hold->packets)
+		visit->deadline_ns = runner->hold_until_ns;
+}
+
 static enum sequel work(struct weft_runner *runner, struct weft_visit *visit, bool light_only)
 {
 	enum sequel sequel = receive(runner, visit, light_only);
@@ -145,6 +163,7 @@ static enum sequel work(struct weft_runner *runner, struct weft_visit *visit, bo
 		send(&runner->endpoint->ticket, visit);
 	} else if (!visit->again && !visit->stalled) {
 		weft_responder_run(visit);
+		age_held_requests(runner, visit);
 	}
 
 	if (visit->stalled) {

@@ -21,6 +21,7 @@ struct weft_runner {
 	struct weft_inbox inbox;
 	struct weft_job job;
 	struct weft_timer timer;
+	u64 hold_until_ns;
 	struct weft_tx tx;
 } ____cacheline_aligned_in_smp;
 

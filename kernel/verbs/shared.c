@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The memory is charged to its maker. A mapping holds the pages themselves, so
- * it can outlive the queue, the device and the module.
+ * The memory is charged to its maker. A mapping can outlive the queue and the
+ * device, so it holds the memory, the charge and the module.
  */
 
 #include <linux/mm.h>
+#include <linux/module.h>
 #include <linux/vmalloc.h>
 
 #include "verbs/shared.h"
@@ -12,8 +13,11 @@
 /* The ABI's cache line, whatever this machine's is. */
 #define LINE_SIZE	64
 
-static void free_shared(struct weft_shared *shared)
+static void put_shared(struct weft_shared *shared)
 {
+	if (!refcount_dec_and_test(&shared->users))
+		return;
+
 	vfree(shared->memory);
 	weft_quota_uncharge(&shared->charge);
 	kfree(shared);
@@ -27,12 +31,13 @@ struct weft_shared *weft_shared_create(struct ib_ucontext *context, size_t size)
 	if (!shared)
 		return NULL;
 
+	refcount_set(&shared->users, 1);
 	shared->size = PAGE_ALIGN(size);
 	if (!context || !weft_quota_charge(&shared->charge, shared->size))
 		shared->memory = __vmalloc(shared->size, WEFT_GFP_PROGRAM | __GFP_ZERO);
 	if (!shared->memory ||
 	    (context && rdma_user_mmap_entry_insert(context, &shared->entry, PAGE_SIZE))) {
-		free_shared(shared);
+		put_shared(shared);
 		return NULL;
 	}
 	return shared;
@@ -45,12 +50,12 @@ void weft_shared_destroy(struct weft_shared *shared)
 	if (shared->entry.ucontext)
 		rdma_user_mmap_entry_remove(&shared->entry);
 	else
-		free_shared(shared);
+		put_shared(shared);
 }
 
 void weft_shared_mmap_free(struct rdma_user_mmap_entry *entry)
 {
-	free_shared(container_of(entry, struct weft_shared, entry));
+	put_shared(container_of(entry, struct weft_shared, entry));
 }
 
 struct weft_mapping weft_shared_mapping(const struct weft_shared *shared)
@@ -61,11 +66,30 @@ struct weft_mapping weft_shared_mapping(const struct weft_shared *shared)
 	};
 }
 
+static void mapping_opened(struct vm_area_struct *vma)
+{
+	struct weft_shared *shared = vma->vm_private_data;
+
+	__module_get(THIS_MODULE);
+	refcount_inc(&shared->users);
+}
+
+static void mapping_closed(struct vm_area_struct *vma)
+{
+	put_shared(vma->vm_private_data);
+	module_put(THIS_MODULE);
+}
+
+static const struct vm_operations_struct mapping_operations = {
+	.open = mapping_opened,
+	.close = mapping_closed,
+};
+
 /* An offset is only a name, so each entry takes one page of them whatever its size. */
 int weft_shared_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
 {
 	struct rdma_user_mmap_entry *entry = rdma_user_mmap_entry_get_pgoff(context, vma->vm_pgoff);
-	const struct weft_shared *shared;
+	struct weft_shared *shared;
 	size_t offset;
 	int err = 0;
 
@@ -79,6 +103,11 @@ int weft_shared_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
 		err = vm_insert_page(vma, vma->vm_start + offset,
 				     vmalloc_to_page(shared->memory + offset));
 		cond_resched();
+	}
+	if (!err) {
+		vma->vm_private_data = shared;
+		vma->vm_ops = &mapping_operations;
+		mapping_opened(vma);
 	}
 
 	rdma_user_mmap_entry_put(entry);

@@ -11,6 +11,7 @@
 
 struct weft_shared {
 	struct rdma_user_mmap_entry entry;	/* unused for a kernel user */
+	refcount_t users;			/* its queue, and each mapping */
 	void *memory;
 	size_t size;
 	struct weft_charge charge;

@@ -66,9 +66,25 @@ TEST_F(Quota, AUsersQueuesGetAQuarterOfRam) {
 
         // The share is the user's, so another process finds it used up too.
         in_a_child([&] { EXPECT_EQ(error_of(new_cq(each)), ENOMEM); });
+
+        // A queue counts for as long as any process has it mapped.
+        Child heir([] { pause(); });
         held.pop_back();
+        EXPECT_EQ(error_of(new_cq(each)), ENOMEM);
+        heir.kill();
         own(new_cq(each), "ibv_create_cq");
     });
+}
+
+TEST_F(Quota, EveryMulticastAttachmentCounts) {
+    const End end(a, {.type = IBV_QPT_UD});
+    const ibv_gid group{{0xff, 0x0e, 1}};
+    const auto most = static_cast<uint16_t>(a.device.max_total_mcast_qp_attach);
+
+    for (uint16_t lid = 0; lid <= most; lid++)
+        ASSERT_EQ(ibv_attach_mcast(end.qp.get(), &group, lid), lid < most ? 0 : ENOMEM);
+    for (uint16_t lid = 0; lid < most; lid++)
+        ASSERT_EQ(ibv_detach_mcast(end.qp.get(), &group, lid), 0);
 }
 
 // The script has made the group, below the one that this process is in.
@@ -102,8 +118,8 @@ TEST_F(Cgroup, ObjectsCountAgainstItsRdmaLimit) {
         const Host host("A");
         const auto make = [&] { return ibv_alloc_pd(host.context.get()); };
 
-        // The context's event file, its doorbell and its first domain are objects too.
-        EXPECT_EQ(hoard(16, EAGAIN, make).size(), 7U);
+        // The host has made one domain already.
+        EXPECT_EQ(hoard(16, EAGAIN, make).size(), 9U);
         EXPECT_EQ(error_of(ibv_open_device(host.context->device)), EAGAIN);
     });
 }

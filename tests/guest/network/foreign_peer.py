@@ -10,6 +10,7 @@ import socket
 import struct
 import subprocess
 import sys
+import time
 import zlib
 from ipaddress import ip_address
 from itertools import product
@@ -130,12 +131,29 @@ def mistakes(target, datagrams, psn):
     wait_until(lambda: wanted.items() <= counters().items(), f"{wanted} in {counters()}")
 
 
+def falls_silent():
+    """Claims selective recovery, and leaves a packet to be held."""
+    target = Endpoint(device, gid_index, e.IBV_QPT_RC)
+    target.connect(own, OWN_QPN, FIRST_PSN)
+    before = counters()
+    send(struct.pack("!4sB3xIII", b"WEFT", 2, 1, OWN_QPN, target.qp.qp_num), port=HELLO_PORT)
+    send(write(target, FIRST_PSN + 1, 8, b"second, "))
+    wait_until(lambda: counters()["rx_held"] == before["rx_held"] + 1, "it to be held")
+
+    time.sleep(2.5)
+    send(write(target, FIRST_PSN, 0, b"first,  "))
+    wait_until(lambda: target.mr.read(8, 0) == b"first,  ", "the first packet")
+    target.qp.query(e.IBV_QP_STATE)  # waits for the engine
+    assert target.mr.read(8, 8) == bytes(8), "the early packet was held for good"
+
+
 def main():
     target = Endpoint(device, gid_index, e.IBV_QPT_RC)
     target.connect(own, OWN_QPN, FIRST_PSN)
     datagrams = Endpoint(device, gid_index, e.IBV_QPT_UD)
     datagrams.start_datagrams()
     mistakes(target, datagrams, unusual_headers(target))
+    falls_silent()
 
 
 main()
