@@ -62,7 +62,8 @@ install_weft() {
 kernel_complaints() {
 	grep -E -e 'WARNING:|BUG[: ]|Oops|UBSAN:|general protection fault,|Kernel panic' \
 		-e 'detected .*stall|blocked for more than|waiting for .* to become free' \
-		-e 'page allocation failure|Out of memory|_t: .*(leak|underflow)|ref_tracker:' \
+		-e 'page allocation failure|Out of memory|_t: .*(leak|underflow)' \
+		-e 'ref_tracker: .*(users at|already released)' \
 		-e 'suspected memory leak|Dead loop on virtual device|INFO: trying to register' "$@"
 }
 

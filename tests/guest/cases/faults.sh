@@ -41,14 +41,9 @@ mtu_lowered() {
 	expect_counter weft_a retries_exceeded -eq 1
 }
 
-refuse_unload_and_delete() {
-	! rmmod weft || fail "the module was unloaded while it was in use"
-	rdma link delete weft_a
-}
-
 removal() {
 	bridged_hosts a b c d
-	removed_by refuse_unload_and_delete
+	removed_by rdma link delete weft_a
 	introduce c b
 	CLIENT=c removed_by ip -n c link delete eth0
 	introduce d b

@@ -5,18 +5,14 @@
 
 # through_netem OPTION...: single packets cross a bridge that treats both directions so.
 through_netem() {
-	local address host other=b
+	local host
 
 	bridged_hosts a b
+	pin_neighbours a b
+	FAMILY=6 pin_neighbours a b
 	for host in a b; do
-		# The RDMA core gives up on an address after one lost neighbour request.
-		for address in "${IP4[$other]}" "${IP6[$other]}"; do
-			ip -n $host neighbour replace "$address" dev eth0 nud permanent \
-				lladdr "$(on $other cat /sys/class/net/eth0/address)"
-		done
 		on $host ethtool -K eth0 tx-udp-segmentation off tx-gso-list off
 		tc -n switch qdisc add dev to_$host root netem limit 10000 "$@"
-		other=$host
 	done
 }
 

@@ -35,7 +35,8 @@ TEST_F(DeadPeer, IsReportedInTheTimeThatTheQpAskedFor) {
     }
 }
 
-// QPs to one host take turns. They must not also time out in turn.
+// QPs to one host take turns, and 200 READs of 64 packets need a dozen. They must not also time
+// out in turn.
 struct DeadCrowd : DeadPeer {
     void start(const Path& path) {
         const End far(b, spec);
@@ -45,10 +46,10 @@ struct DeadCrowd : DeadPeer {
         started = Clock::now();
         for (const End& end : crowd)
             end.post(
-                {{.opcode = IBV_WR_RDMA_WRITE, .local = {source.all()}, .remote = {far.at(0, 0)}}});
+                {{.opcode = IBV_WR_RDMA_READ, .local = {sink.all()}, .remote = {far.at(0, 0)}}});
     }
 
-    const Region source{a.pd, {.size = 64 * KiB}};
+    const Region sink{a.pd, {.size = 64 * KiB}};
     std::list<End> crowd;
     Clock::time_point started;
 };

@@ -30,7 +30,8 @@ TEST_P(Teardown, QpSrqAndCqGoWhileMessagesArrive) {
         End near(a, {.type = GetParam(), .memory = bytes_each});
         std::optional<End> far;
 
-        far.emplace(b, EndSpec{.type = GetParam(), .memory = bytes_each + grh_size, .srq = srq.get()});
+        far.emplace(b,
+                    EndSpec{.type = GetParam(), .memory = bytes_each + grh_size, .srq = srq.get()});
         connect(near, *far, patient);
         const Request send = message(near, *far);
         const Repeater sender([&] { send_blindly(near, send); });
@@ -101,7 +102,8 @@ using Overflow = WithBystander;
 
 TEST_F(Overflow, FailsTheCqAndItsQpAndNothingElse) {
     End near(a, {.memory = bytes_each});
-    End far(b, {.receive_depth = 64, .memory = bytes_each, .receive_cq = std::make_shared<Cq>(b, 4)});
+    End far(b,
+            {.receive_depth = 64, .memory = bytes_each, .receive_cq = std::make_shared<Cq>(b, 4)});
     const Request send = message(near, far);
 
     connect(near, far, patient);
