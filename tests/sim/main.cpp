@@ -11,7 +11,7 @@
 
 DEFINE_uint64(seed, 0, "replay this one schedule, with a trace");
 DEFINE_uint64(first, 1, "the first seed to run");
-DEFINE_uint64(count, 1000, "how many schedules to run");
+DEFINE_uint64(count, 2000, "how many schedules to run");
 DEFINE_string(bottleneck, "", "run only the bottleneck cases that match this, the long ones too");
 
 namespace sim {

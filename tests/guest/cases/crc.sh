@@ -57,4 +57,4 @@ each_routine() {
 	done
 }
 
-ONCE=1 TIMEOUT=120 testcase each-routine each_routine
+LONG=1 TIMEOUT=120 testcase each-routine each_routine

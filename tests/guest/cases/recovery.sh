@@ -54,4 +54,4 @@ answers_marks() {
 }
 
 testcase selective resends_only_losses
-ONCE=1 testcase ecn answers_marks
+LONG=1 testcase ecn answers_marks

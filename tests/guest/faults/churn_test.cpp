@@ -77,7 +77,12 @@ void serve(int cycles, std::promise<void>& listening) {
         await(rdma_get_recv_comp, id);
         EXPECT_EQ(number, cycle);
 
-        // The client hangs up once it has its acknowledgement.
+        // The client hangs up once it has its acknowledgement. The kernel handles connection
+        // messages on several CPUs, so that can overtake the one that rdma_accept() waits for.
+        if (request->event->event == RDMA_CM_EVENT_DISCONNECTED) {
+            std::cout << "connection " << cycle << " ended before it was established\n";
+            continue;
+        }
         rdma_cm_event* event = nullptr;
         check_cm(rdma_get_cm_event(request->channel, &event), "rdma_get_cm_event");
         EXPECT_EQ(event->event, RDMA_CM_EVENT_DISCONNECTED);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2119,SC2120
 #
 # An NVMe over Fabrics target on host b, backed by a RAM disk, and its user on host a.
 
