@@ -7,7 +7,7 @@
 
 /* The most that one half of a QP holds: packets, and bytes were they all full. */
 #define WEFT_HOLD_PACKETS	16384U
-#define WEFT_HOLD_BYTES		(16U * 1024 * 1024)
+#define WEFT_HOLD_BYTES		(16U << 20)
 
 struct weft_qp;
 

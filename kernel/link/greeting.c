@@ -72,8 +72,8 @@ static void greet(const struct net *net, const struct sk_buff *skb, const struct
 		return;
 	}
 
-	WRITE_ONCE(path->selective, hello->features & WEFT_FEATURE_SELECTIVE &&
-				    endpoint->qp.service == WEFT_SERVICE_RC);
+	if (endpoint->qp.service == WEFT_SERVICE_RC)
+		WRITE_ONCE(path->selective, !!(hello->features & WEFT_FEATURE_SELECTIVE));
 	if (!xchg(&path->peer_is_weft, true))
 		weft_port_count(endpoint->port, WEFT_COUNT_HELLO_PEERS, 1);
 	if (hello->type == WEFT_HELLO_OFFER)

@@ -118,7 +118,8 @@ static bool has_room(const struct weft_gate *gate, const struct weft_ticket *tic
 
 static bool is_crowded(const struct weft_gate *gate)
 {
-	return !list_empty(&gate->waiting);
+	/* Also without the lock: whoever joins the queue then looks for room itself. */
+	return data_race(!list_empty(&gate->waiting));
 }
 
 static bool is_quiet(const struct weft_gate *gate, u64 now_ns)
@@ -233,7 +234,7 @@ bool weft_ticket_enter(struct weft_ticket *ticket)
 	const struct weft_gate *gate = ticket->gate;
 
 	ticket->admitted = !gate || READ_ONCE(ticket->called) ||
-			   (!data_race(is_crowded(gate)) && has_room(gate, ticket));
+			   (!is_crowded(gate) && has_room(gate, ticket));
 	return ticket->admitted;
 }
 
@@ -253,7 +254,7 @@ void weft_ticket_leave(struct weft_ticket *ticket, u64 acked_psn, u32 flight, bo
 	ticket->flight = flight;
 	recharge(ticket, live_flight(ticket, now_ns));
 
-	if (!held_back && !READ_ONCE(ticket->called) && !data_race(is_crowded(gate)))
+	if (!held_back && !READ_ONCE(ticket->called) && !is_crowded(gate))
 		return;
 
 	spin_lock(&gate->lock);

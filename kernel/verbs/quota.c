@@ -2,7 +2,8 @@
 /*
  * Queues cannot be swapped out, and one can take 256 MiB. Hardware counts them
  * as locked memory, but the usual limit of 8 MiB would then stop programs that
- * run on other software devices. So a user gets a share of RAM on top of it.
+ * run on other software devices. So a user gets a quarter of RAM on top of it,
+ * and even one with no limit gets only half.
  */
 
 #include <linux/capability.h>
@@ -12,8 +13,6 @@
 #include <linux/xarray.h>
 
 #include "verbs/quota.h"
-
-#define RAM_SHARE	4
 
 /* Pages by user, as values. A user who holds none has no entry. */
 static DEFINE_XARRAY(usage);
@@ -31,17 +30,24 @@ static int set_pages(uid_t user, unsigned long pages)
 	return xa_err(xa_store(&usage, user, pages ? xa_mk_value(pages) : NULL, GFP_KERNEL));
 }
 
+static bool may_hold(unsigned long pages)
+{
+	unsigned long ram = totalram_pages();
+
+	return pages <= ram / 2 &&
+	       (pages <= ram / 4 + (rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT) || capable(CAP_IPC_LOCK));
+}
+
 /* Charges the calling user. */
 int weft_quota_charge(struct weft_charge *charge, size_t bytes)
 {
-	unsigned long limit = totalram_pages() / RAM_SHARE + (rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT);
 	unsigned long pages = PFN_UP(bytes), total;
 	uid_t user = from_kuid(&init_user_ns, current_uid());
 	int err = -ENOMEM;
 
 	mutex_lock(&usage_lock);
 	total = pages_of(user) + pages;
-	if (total <= limit || capable(CAP_IPC_LOCK))
+	if (may_hold(total))
 		err = set_pages(user, total);
 	mutex_unlock(&usage_lock);
 

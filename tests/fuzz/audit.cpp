@@ -255,7 +255,8 @@ void Audit::check_request(const Packet& packet) {
 
     const Send* send = send_at(headers.psn);
     check(!failed_, "a failed QP sent a request");
-    check(send && headers.traits & send->kind, "a packet belongs to no outstanding request");
+    if (!send || !(headers.traits & send->kind))
+        complain("a packet belongs to no outstanding request");
 
     const u64 offset = offset_of(headers.psn, send->first_psn);
     check(!(headers.traits & (WEFT_HAS_RETH | WEFT_IS_ATOMIC)) ||

@@ -13,11 +13,14 @@ namespace fuzz {
 
 using Bytes = std::vector<u8>;
 
-inline void check(bool holds, const char* complaint) {
-    if (holds)
-        return;
+[[noreturn]] inline void complain(const char* complaint) {
     std::fprintf(stderr, "Oracle: %s\n", complaint);
     std::abort();
+}
+
+inline void check(bool holds, const char* complaint) {
+    if (!holds)
+        complain(complaint);
 }
 
 // Zeros, which are also what an exhausted input gives, make the tamest choice.

@@ -15,7 +15,7 @@ namespace {
 constexpr u64 kib = 1 << 10;
 constexpr u64 mib = 1 << 20;
 
-struct Case {
+struct Case {  // NOLINT(clang-analyzer-optin.performance.Padding): in the order of reading
     const char* name;
     PortPlan port;
     FlowPlan flow{};

@@ -74,7 +74,7 @@ quotas() {
 	echo +memory +rdma >/sys/fs/cgroup/cgroup.subtree_control
 	mkdir /sys/fs/cgroup/limited
 	trap remove_group EXIT
-	CGROUP=/sys/fs/cgroup/limited faults_test 'Quota.*:Cgroup.*'
+	CGROUP=/sys/fs/cgroup/limited faults_test 'Quota.*:Cgroup.*-Quota.EvenRoot*'
 }
 
 sweep() {
@@ -93,6 +93,7 @@ LONG=1 testcase removal-under-rdma-cm removal_under_rdma_cm
 ONCE=1 TIMEOUT=180 testcase races between_hosts faults_test 'Process.*:Fork.*:Revocation.*:Teardown.*:Overflow.*'
 ONCE=1 TIMEOUT=120 testcase vandal between_hosts faults_test 'Vandal.*:Isolation.*'
 ONCE=1 testcase quotas quotas
+LONG=1 testcase root-quota between_hosts faults_test 'Quota.EvenRoot*'
 
 LONG=1 testcase two-to-one-1-percent two_to_one 1% 3
 ONCE=1 testcase two-to-one-10-percent two_to_one 10% 3

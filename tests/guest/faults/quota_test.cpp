@@ -76,6 +76,13 @@ TEST_F(Quota, AUsersQueuesGetAQuarterOfRam) {
     });
 }
 
+TEST_F(Quota, EvenRootGetsOnlyHalfOfRam) {
+    constexpr size_t each = 256 * MiB;
+    const size_t allowed = get_phys_pages() * page_size / 2 / each;
+
+    EXPECT_GE(hoard(allowed + 2, ENOMEM, [&] { return new_cq(each); }).size(), allowed - 1);
+}
+
 TEST_F(Quota, EveryMulticastAttachmentCounts) {
     const End end(a, {.type = IBV_QPT_UD});
     const ibv_gid group{{0xff, 0x0e, 1}};

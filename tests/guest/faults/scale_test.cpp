@@ -89,7 +89,7 @@ struct Crowd : TwoHosts {
 
         const double kib = static_cast<double>(kernel_kib() - before) / (2 * pairs);
         std::cout << "up to " << near.qps.size() << " QPs a host: " << kib << " KiB and "
-                  << (Clock::now() - start) / 1us / (2 * pairs) << " us each\n";
+                  << (Clock::now() - start) / 2us / pairs << " us each\n";
         return kib;
     }
 
