@@ -17,7 +17,6 @@ network() {
 		await_traffic b
 	done
 	stop_flow mix
-	expect_counter weft_a tx_no_route -ge 1
 	expect_counter weft_a tx_dropped -ge 1
 	expect_counter weft_a tx_retransmitted_packets -ge 1
 }

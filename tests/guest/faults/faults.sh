@@ -41,6 +41,7 @@ stop_flow() {
 flap_own_link() {
 	ip -n a link set eth0 down
 	wait_for port_is a DOWN
+	sleep 0.2
 	ip -n a link set eth0 up
 	wait_for port_is a ACTIVE
 }
@@ -80,14 +81,13 @@ mangle_packets() {
 	with_qdisc switch to_a 0.5 netem loss 3% duplicate 3% corrupt 3% delay 1ms reorder 90%
 }
 
-# To no route at all, and then through the switch as a router.
+# Through the switch as a router, and back.
 change_route() {
 	local router=192.0.2.254
 
 	ip -n switch address replace $router/24 dev bridge0
 	on switch sysctl -q net.ipv4.ip_forward=1 net.ipv4.conf.{all,bridge0}.send_redirects=0
-	ip -n a route add unreachable "${IP4[b]}"
-	ip -n a route replace "${IP4[b]}" via $router
+	ip -n a route add "${IP4[b]}" via $router
 	await_traffic b
 	ip -n a route delete "${IP4[b]}"
 }

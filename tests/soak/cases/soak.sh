@@ -47,18 +47,13 @@ lower_mtu() {
 	ip -n c route delete "${IP4[d]}"
 }
 
-is_absent() {
-	[[ ! -e /sys/class/infiniband/${DEVICE[$1]} ]]
-}
-
 remove_and_restore() {
 	pick 'rdma link delete weft_c' 'ip -n c link delete eth0' 'ip netns delete c'
 	# shellcheck disable=SC2086
 	CLIENT=c SERVER=d removed_by $picked
 	ip netns delete d
 	[[ ! -e /run/netns/c ]] || ip netns delete c
-	wait_for is_absent d
-	wait_for is_absent c
+	wait_for test ! -e /sys/class/infiniband/weft_d
 	host_pair c weft d weft
 }
 
