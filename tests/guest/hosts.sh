@@ -64,6 +64,11 @@ pin_neighbours() {
 		lladdr "$(on "$1" cat /sys/class/net/eth0/address)"
 }
 
+# send_single_packets HOST: without the offload, the kernel cuts batches up before they reach the link.
+send_single_packets() {
+	on "$1" ethtool -K eth0 tx-udp-segmentation off tx-gso-list off
+}
+
 # bridged_hosts HOST...: makes Weft hosts around a bridge in the namespace
 # "switch", whose ports are named to_HOST.
 bridged_hosts() {

@@ -11,7 +11,7 @@ through_netem() {
 	pin_neighbours a b
 	FAMILY=6 pin_neighbours a b
 	for host in a b; do
-		on $host ethtool -K eth0 tx-udp-segmentation off tx-gso-list off
+		send_single_packets $host
 		tc -n switch qdisc add dev to_$host root netem limit 10000 "$@"
 	done
 }

@@ -47,7 +47,7 @@ impaired() {
 	bridged_hosts a b
 	pin_neighbours a b
 	for host in a b; do
-		[[ $1 == batches ]] || on $host ethtool -K eth0 tx-udp-segmentation off tx-gso-list off
+		[[ $1 == batches ]] || send_single_packets $host
 		tc -n switch qdisc add dev to_$host root netem limit 10000 "${@:2}"
 	done
 	crossing 1000 1000 verbs_test "$RELIABLE"

@@ -24,9 +24,8 @@ icrc() {
 	local host capture
 
 	two_hosts
-	# Without the offload, the kernel cuts batches up before they reach the link.
 	for host in a b; do
-		on $host ethtool -K eth0 tx-udp-segmentation off tx-gso-list off
+		send_single_packets $host
 	done
 	: >/run/tcpdump.log
 	ip netns exec b tcpdump -Z root -i eth0 -B 16384 -s 2048 --immediate-mode -U \

@@ -123,7 +123,7 @@ two_to_one() {
 	bridged_hosts a b c
 	for host in a c; do
 		pin_neighbours $host b
-		on $host ethtool -K eth0 tx-udp-segmentation off tx-gso-list off
+		send_single_packets $host
 		CLIENT=$host start_flow "from-$host" Steady.Writes
 	done
 	tc -n switch qdisc add dev to_b root netem limit 10000 loss "$1"
