@@ -26,12 +26,16 @@ Request message(const End& from, const End& to) {
 
 TEST_P(Teardown, QpSrqAndCqGoWhileMessagesArrive) {
     for (int i = 0; i < repeats(4); i++) {
-        auto srq = new_srq(b, 64);
+        constexpr uint32_t depth = 64;
+        auto srq = new_srq(b, depth);
         End near(a, {.type = GetParam(), .memory = bytes_each});
         std::optional<End> far;
 
-        far.emplace(b,
-                    EndSpec{.type = GetParam(), .memory = bytes_each + grh_size, .srq = srq.get()});
+        // The CQ must hold the whole SRQ, since the receiver may fall that far behind.
+        far.emplace(b, EndSpec{.type = GetParam(),
+                               .receive_depth = depth,
+                               .memory = bytes_each + grh_size,
+                               .srq = srq.get()});
         connect(near, *far, patient);
         const Request send = message(near, *far);
         const Repeater sender([&] { send_blindly(near, send); });
