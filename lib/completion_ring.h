@@ -49,6 +49,14 @@ public:
         return 0;
     }
 
+    // Whether the kernel has put off work since this last said so. For any thread.
+    [[nodiscard]] bool take_busy() noexcept {
+        if (!load_acquire(control().busy)) [[likely]]
+            return false;
+        store_release(control().busy, 0);
+        return true;
+    }
+
     // The fence pairs with the kernel's, after it publishes an entry.
     void arm(weft_cq_arm kind) noexcept {
         std::atomic_ref(control().arm).fetch_or(kind, std::memory_order_relaxed);

@@ -23,7 +23,7 @@ constexpr bool same(uint64_t first, Rest... rest) {
 static_assert(sizeof(weft_ring_control) == 192 && offsetof(weft_ring_control, head) == 64 &&
               offsetof(weft_ring_control, need_doorbell) == 128);
 static_assert(sizeof(weft_cq_control) == 192 && offsetof(weft_cq_control, arm) == 64 &&
-              offsetof(weft_cq_control, failed) == 128);
+              offsetof(weft_cq_control, failed) == 128 && offsetof(weft_cq_control, busy) == 132);
 static_assert(sizeof(weft_send_wqe) == 64 && offsetof(weft_send_wqe, rdma) == 32);
 static_assert(sizeof(weft_recv_wqe) == 16 && sizeof(weft_sge) == 16);
 static_assert(sizeof(weft_cqe) == 64 && offsetof(weft_cqe, sequence) == 60);

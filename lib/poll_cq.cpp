@@ -2,7 +2,9 @@
 #include "poll_cq.h"
 
 #include <mutex>
+#include <tuple>
 
+#include "context.h"
 #include "cq.h"
 
 namespace weft {
@@ -40,6 +42,26 @@ ibv_wc to_verbs(const weft_cqe& entry) noexcept {
     };
 }
 
+// A program that spins takes CPU time from the thread that it is waiting for, so it helps instead.
+// The next poll shows what came of that.
+void help_if_busy(Cq& cq) noexcept {
+    if (cq.ring.take_busy())
+        std::ignore = Context::of(cq.context).ring(WEFT_DOORBELL_PROGRESS, 0);
+}
+
+int take_many(Cq& cq, int capacity, ibv_wc* completions) noexcept {
+    const std::lock_guard guard(cq.lock);
+    int count = 0;
+
+    for (; count < capacity; count++) {
+        weft_cqe entry;
+        if (const int error = cq.ring.take(entry))
+            return count == 0 && error != ENOENT ? -error : count;
+        completions[count] = to_verbs(entry);
+    }
+    return count;
+}
+
 int next_poll(ibv_cq_ex* verbs_cq) noexcept {
     Cq& cq = Cq::of(verbs_cq);
     weft_cqe entry;
@@ -65,6 +87,8 @@ int start_poll(ibv_cq_ex* cq, ibv_poll_cq_attr* attributes) noexcept {
     const int error = next_poll(cq);
     if (error)
         end_poll(cq);
+    if (error == ENOENT)
+        help_if_busy(Cq::of(cq));
     return error;
 }
 
@@ -75,17 +99,11 @@ Result read(ibv_cq_ex* cq) noexcept {
 
 }  // namespace
 
-int poll_cq(ibv_cq* verbs_cq, int capacity, ibv_wc* completions) noexcept {
-    Cq& cq = Cq::of(verbs_cq);
-    const std::lock_guard guard(cq.lock);
-    int count = 0;
+int poll_cq(ibv_cq* cq, int capacity, ibv_wc* completions) noexcept {
+    const int count = take_many(Cq::of(cq), capacity, completions);
 
-    for (; count < capacity; count++) {
-        weft_cqe entry;
-        if (const int error = cq.ring.take(entry))
-            return count == 0 && error != ENOENT ? -error : count;
-        completions[count] = to_verbs(entry);
-    }
+    if (count == 0)
+        help_if_busy(Cq::of(cq));
     return count;
 }
 

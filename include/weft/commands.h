@@ -86,5 +86,7 @@ enum {
  */
 #define WEFT_DOORBELL_SEND	_IO(0x1b, 0xe0)
 #define WEFT_DOORBELL_RECV	_IO(0x1b, 0xe1)
+/* Takes no argument. Does one turn of the work that waits for this CPU, if any. */
+#define WEFT_DOORBELL_PROGRESS	_IO(0x1b, 0xe2)
 
 #endif /* WEFT_COMMANDS_H */

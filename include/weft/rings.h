@@ -126,7 +126,14 @@ struct weft_cq_control {
 	 * will ever add: the queue overflowed, or its device is gone.
 	 */
 	__u32 failed;
-	__u32 reserved2[15];
+
+	/*
+	 * Set by the kernel when it leaves work on one of this queue's QPs to a
+	 * thread. A program that is spinning may clear it and lend its CPU with
+	 * WEFT_DOORBELL_PROGRESS. Nothing depends on that.
+	 */
+	__u32 busy;
+	__u32 reserved2[14];
 };
 
 enum weft_cqe_flags {

@@ -6,6 +6,7 @@
 
 #include "engine/batch.h"
 #include "engine/host.h"
+#include "engine/run.h"
 
 bool weft_batch_fits(const struct weft_batch *batch, u32 size)
 {
@@ -109,4 +110,17 @@ bool weft_segments_verify(struct weft_segments *segments, struct weft_envelope *
 		return true;
 	segments->constant_id = !segments->constant_id;
 	return false;
+}
+
+/* Takes the next packet, a whole @segment, if it is intact and goes on with @run. */
+bool weft_segments_extend(struct weft_segments *segments, struct weft_envelope *envelope,
+			  const u8 *segment, struct weft_packet *run, struct weft_pieces *pieces)
+{
+	if (!weft_wire_follows(segment, run) ||
+	    !icrc_matches(segments, envelope, segment, segments->segment_size - WEFT_ICRC_SIZE))
+		return false;
+
+	weft_run_extend(run, pieces, segment + WEFT_BTH_SIZE, weft_wire_asks_for_ack(segment));
+	segments->offset += segments->segment_size;
+	return true;
 }

@@ -8,6 +8,7 @@
 #define WEFT_ENGINE_BATCH_H
 
 #include "engine/icrc.h"
+#include "engine/wire.h"
 
 /* GRO merges no more packets, and the IP length field holds no more bytes. */
 #define WEFT_BATCH_MAX_PACKETS	64
@@ -58,5 +59,7 @@ u32 weft_segments_next_size(const struct weft_segments *segments);
 u16 weft_segments_next_id(const struct weft_segments *segments);
 bool weft_segments_verify(struct weft_segments *segments, struct weft_envelope *envelope,
 			  const u8 *segment, u32 size);
+bool weft_segments_extend(struct weft_segments *segments, struct weft_envelope *envelope,
+			  const u8 *segment, struct weft_packet *run, struct weft_pieces *pieces);
 
 #endif /* WEFT_ENGINE_BATCH_H */

@@ -8,6 +8,7 @@
 static enum weft_verdict place(struct weft_visit *visit, const struct weft_packet *packet,
 			       const struct weft_origin *origin)
 {
+	const struct weft_packet grh = { .payload = origin->grh, .payload_length = WEFT_GRH_SIZE };
 	enum weft_verdict verdict;
 
 	if (visit->qp->qpn == 1 && packet->payload_length != MAD_SIZE)
@@ -16,10 +17,10 @@ static enum weft_verdict place(struct weft_visit *visit, const struct weft_packe
 		return WEFT_NO_RECEIVE;
 
 	/* The payload goes first, so that one that is too long writes nothing. */
-	verdict = weft_recv_write(visit, WEFT_GRH_SIZE, packet->payload, packet->payload_length);
+	verdict = weft_recv_place(visit, WEFT_GRH_SIZE, packet);
 	if (verdict != WEFT_EXECUTED)
 		return verdict;
-	return weft_recv_write(visit, 0, origin->grh, WEFT_GRH_SIZE);
+	return weft_recv_place(visit, 0, &grh);
 }
 
 void weft_datagram_receive(struct weft_visit *visit, const struct weft_packet *packet,

@@ -14,6 +14,7 @@
 #include "engine/counters.h"
 #include "engine/visit.h"
 
+struct weft_atomics;
 struct weft_recv;
 
 /*
@@ -36,10 +37,18 @@ u32 weft_host_address(struct weft_qp *qp, struct weft_tx *tx, u64 ah);
 
 /*
  * The valid region that has exactly this key, or NULL. It does not change until
- * it is put. A visit holds one at most, and none while it changes a key.
+ * it is put. A visit holds one at most, and none while it changes a key. Its
+ * guest may hold a @second, which the host must have allowed during the visit.
  */
-struct weft_region *weft_host_get_region(struct weft_qp *qp, u32 key);
+struct weft_region *weft_host_get_region(struct weft_qp *qp, u32 key, bool second);
 void weft_host_put_region(struct weft_region *region);
+bool weft_host_may_hold_two_regions(void);
+
+/*
+ * Begins a visit to the half of the peer that would get @visit's packets, or
+ * returns NULL. The host runs and ends it once @visit has ended.
+ */
+struct weft_visit *weft_host_visit_peer(struct weft_visit *visit);
 
 /* Executes a bind, a fast registration or a local invalidation. */
 enum ib_wc_status weft_host_change_key(struct weft_qp *qp, const struct weft_send_wqe *wqe);
@@ -52,6 +61,10 @@ bool weft_host_invalidate(struct weft_qp *qp, u32 key);
  */
 void *weft_host_alloc(struct weft_qp *qp, u32 size);
 void weft_host_free(struct weft_qp *qp, void *memory, u32 size);
+
+/* Zeroed, or NULL. Most QPs never serve an atomic, and so never ask. */
+struct weft_atomics *weft_host_alloc_atomics(struct weft_qp *qp);
+void weft_host_free_atomics(struct weft_atomics *atomics);
 
 /* Takes a request from the QP's shared receive queue, if it has any. */
 bool weft_host_take_shared(struct weft_qp *qp, struct weft_recv *recv);

@@ -22,7 +22,7 @@ u64 weft_memory_length(const struct weft_sge *sge, u32 count)
 	return length;
 }
 
-void weft_memory_release(struct weft_visit *visit)
+static void put_held(struct weft_visit *visit)
 {
 	if (visit->held) {
 		weft_host_put_region(visit->held);
@@ -30,16 +30,23 @@ void weft_memory_release(struct weft_visit *visit)
 	}
 }
 
+/* A guest's too, since what comes next may wait for others to put theirs. */
+void weft_memory_release(struct weft_visit *visit)
+{
+	if (visit->guest)
+		put_held(visit->guest);
+	put_held(visit);
+}
+
 /* The region stays held, as the next packet will probably want the same one. */
-static const struct weft_region *authorise(struct weft_visit *visit,
-					   const struct weft_buffers *buffers,
-					   const struct weft_sge *sge)
+static __always_inline const struct weft_region *
+authorise(struct weft_visit *visit, const struct weft_buffers *buffers, const struct weft_sge *sge)
 {
 	const struct weft_region *region;
 
 	if (!visit->held || visit->held->key != sge->lkey) {
 		weft_memory_release(visit);
-		visit->held = weft_host_get_region(visit->qp, sge->lkey);
+		visit->held = weft_host_get_region(visit->qp, sge->lkey, visit->is_guest);
 	}
 
 	region = visit->held;
@@ -71,7 +78,7 @@ static u8 *locate(const struct weft_region *region, u64 address, u32 *length)
  * Programs wait for a message by watching its last byte or word, so that is
  * stored last, and in one piece.
  */
-static void store_in_order(u8 *to, const u8 *from, u32 length)
+static __always_inline void store_in_order(u8 *to, const u8 *from, u32 length)
 {
 	u32 tail = min_t(u32, length, ((uintptr_t)to + length - 1) % sizeof(u64) + 1);
 	u32 body = length - tail;
@@ -161,6 +168,59 @@ bool weft_memory_write(struct weft_visit *visit, const struct weft_buffers *buff
 	if (!in_one && !weft_memory_check(visit, buffers, offset, length))
 		return false;
 	return walk(visit, buffers, offset, (u8 *)from, length, COPY_IN);
+}
+
+/* Points @packet at its payload in place, which is good until the visit next touches memory. */
+bool weft_memory_lend(struct weft_visit *visit, const struct weft_buffers *buffers,
+		      u32 offset, struct weft_packet *packet)
+{
+	const struct weft_sge *sge = buffers->sge, *end = sge + buffers->count;
+	struct weft_pieces *pieces = visit->pieces;
+	u32 length = packet->payload_length;
+	const struct weft_region *region;
+
+	if (!length)
+		return true;
+
+	/* Two buffers may be two regions, and only one can be held. */
+	for (; sge != end && offset >= sge->length; sge++)
+		offset -= sge->length;
+	if (sge == end || length > sge->length - offset)
+		return false;
+
+	region = authorise(visit, buffers, sge);
+	if (!region)
+		return false;
+
+	for (pieces->count = 0; length && pieces->count < WEFT_MAX_PIECES; pieces->count++) {
+		struct weft_piece *piece = &pieces->piece[pieces->count];
+
+		piece->length = length;
+		piece->bytes = locate(region, sge->addr + offset, &piece->length);
+		offset += piece->length;
+		length -= piece->length;
+	}
+	packet->pieces = pieces;
+	return !length;
+}
+
+/* As weft_memory_write(), for the payload of @packet. */
+bool weft_memory_place(struct weft_visit *visit, const struct weft_buffers *buffers,
+		       u32 offset, const struct weft_packet *packet)
+{
+	const struct weft_pieces *pieces = packet->pieces;
+	u32 length = packet->payload_length, i;
+
+	if (!pieces)
+		return weft_memory_write(visit, buffers, offset, packet->payload, length);
+	if (!weft_memory_check(visit, buffers, offset, length))
+		return false;
+
+	for (i = 0; i < pieces->count; offset += pieces->piece[i++].length)
+		if (!walk(visit, buffers, offset, (u8 *)pieces->piece[i].bytes,
+			  pieces->piece[i].length, COPY_IN))
+			return false;
+	return true;
 }
 
 /* The target of an atomic, good until the visit next touches memory. */

@@ -7,6 +7,7 @@
 #include <weft/rings.h>
 
 #include "engine/visit.h"
+#include "engine/wire.h"
 
 #define WEFT_REMOTE_ACCESS \
 	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
@@ -46,6 +47,10 @@ bool weft_memory_read(struct weft_visit *visit, const struct weft_buffers *buffe
 		      u32 offset, void *to, u32 length);
 bool weft_memory_write(struct weft_visit *visit, const struct weft_buffers *buffers,
 		       u32 offset, const void *from, u32 length);
+bool weft_memory_lend(struct weft_visit *visit, const struct weft_buffers *buffers,
+		      u32 offset, struct weft_packet *packet);
+bool weft_memory_place(struct weft_visit *visit, const struct weft_buffers *buffers,
+		       u32 offset, const struct weft_packet *packet);
 u64 *weft_memory_word(struct weft_visit *visit, u32 rkey, u64 address);
 void weft_memory_release(struct weft_visit *visit);
 

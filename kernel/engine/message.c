@@ -9,7 +9,7 @@
 static bool has_legal_length(const struct weft_packet *packet, u32 mtu)
 {
 	if (!(packet->traits & WEFT_IS_LAST))
-		return packet->payload_length == mtu;
+		return packet->payload_length == mtu * (1 + packet->followers);
 	return packet->payload_length <= mtu &&
 	       (packet->payload_length || packet->traits & WEFT_IS_FIRST);
 }
@@ -22,7 +22,7 @@ static enum weft_verdict place_send(struct weft_visit *visit, const struct weft_
 	if (!weft_recv_take(visit))
 		return WEFT_NO_RECEIVE;
 
-	verdict = weft_recv_write(visit, offset, packet->payload, packet->payload_length);
+	verdict = weft_recv_place(visit, offset, packet);
 	if (verdict != WEFT_EXECUTED || !(packet->traits & WEFT_HAS_INVALIDATE))
 		return verdict;
 
@@ -66,9 +66,7 @@ static enum weft_verdict place_write(struct weft_visit *visit, const struct weft
 			return WEFT_RECEIVE_BROKEN;
 	}
 
-	if (!weft_memory_write(visit, &buffers, offset, packet->payload, packet->payload_length))
-		return WEFT_BAD_ACCESS;
-	return WEFT_EXECUTED;
+	return weft_memory_place(visit, &buffers, offset, packet) ? WEFT_EXECUTED : WEFT_BAD_ACCESS;
 }
 
 /* A packet that is refused leaves the message where it was. */

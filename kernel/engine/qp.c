@@ -12,6 +12,8 @@ void weft_qp_release(struct weft_qp *qp)
 {
 	weft_repair_forget(qp);
 	weft_hold_clear(qp, &qp->responder.requests);
+	weft_host_free_atomics(qp->responder.atomics);
+	qp->responder.atomics = NULL;
 }
 
 /* Also readies a zeroed QP, once its fixed fields and its rings are set. */

@@ -48,11 +48,13 @@ bool weft_recovery_admits(struct weft_recovery *recovery, u32 in_flight, u32 pac
 	return false;
 }
 
-/* Both counts include the packet being sent; @unasked is since the last AckReq. */
-bool weft_recovery_wants_ack(const struct weft_recovery *recovery, u32 in_flight, u32 unasked)
+/* How many more packets may go before one must ask for an ACK. @unasked have gone so. */
+u32 weft_recovery_may_go_unasked(const struct weft_recovery *recovery, u32 in_flight, u32 unasked)
 {
-	return recovery->one_at_a_time || in_flight >= recovery->window ||
-	       unasked >= min(recovery->window / 2, MAX_ACK_INTERVAL);
+	int interval = min(recovery->window / 2, MAX_ACK_INTERVAL);
+	int until_asking = min_t(int, recovery->window - in_flight, interval - unasked);
+
+	return recovery->one_at_a_time ? 0 : max(until_asking - 1, 0);
 }
 
 /* A poll is harmless but its timer is not free, so it is early only on a lossy path. */

@@ -77,7 +77,7 @@ struct weft_recovery {
 
 void weft_recovery_start(struct weft_recovery *recovery, u32 mtu);
 bool weft_recovery_admits(struct weft_recovery *recovery, u32 in_flight, u32 packets);
-bool weft_recovery_wants_ack(const struct weft_recovery *recovery, u32 in_flight, u32 unasked);
+u32 weft_recovery_may_go_unasked(const struct weft_recovery *recovery, u32 in_flight, u32 unasked);
 void weft_recovery_sent(struct weft_recovery *recovery, u64 now_ns);
 void weft_recovery_time(struct weft_recovery *recovery, u64 psn, u64 now_ns);
 void weft_recovery_acked(struct weft_recovery *recovery, u64 acked_psn, u32 packets,

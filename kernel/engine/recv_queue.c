@@ -21,8 +21,8 @@ bool weft_recv_take(struct weft_visit *visit)
 	return responder->has_recv;
 }
 
-enum weft_verdict weft_recv_write(struct weft_visit *visit, u32 offset, const void *data,
-				  u32 length)
+enum weft_verdict weft_recv_place(struct weft_visit *visit, u32 offset,
+				  const struct weft_packet *packet)
 {
 	const struct weft_recv *recv = &visit->qp->responder.recv;
 	struct weft_buffers buffers = {
@@ -31,13 +31,13 @@ enum weft_verdict weft_recv_write(struct weft_visit *visit, u32 offset, const vo
 		.access = IB_ACCESS_LOCAL_WRITE,
 		.pd = visit->qp->recv_pd,
 	};
-	u64 end = (u64)offset + length;
+	u64 end = (u64)offset + packet->payload_length;
 
 	if (recv->malformed)
 		return WEFT_RECEIVE_BROKEN;
 	if (end > WEFT_MAX_MESSAGE || end > weft_memory_length(buffers.sge, buffers.count))
 		return WEFT_RECEIVE_TOO_SHORT;
-	if (!weft_memory_write(visit, &buffers, offset, data, length))
+	if (!weft_memory_place(visit, &buffers, offset, packet))
 		return WEFT_RECEIVE_BROKEN;
 	return WEFT_EXECUTED;
 }

@@ -4,6 +4,7 @@
 #include <linux/string.h>
 
 #include "engine/qp.h"
+#include "engine/shortcut.h"
 
 /* Asks for the sending QP's own Q_Key. */
 #define QKEY_USE_OWN	0x80000000
@@ -95,6 +96,18 @@ static bool gather(struct weft_visit *visit, const struct weft_send *send, u32 o
 	return weft_memory_read(visit, &buffers, offset, to, length);
 }
 
+static bool lend(struct weft_visit *visit, const struct weft_send *send, u32 offset,
+		 struct weft_packet *packet)
+{
+	struct weft_buffers buffers = weft_send_buffers(visit->qp, send);
+
+	if (!(send->wqe.flags & WEFT_SEND_INLINE))
+		return weft_memory_lend(visit, &buffers, offset, packet);
+
+	packet->payload = (const u8 *)(send + 1) + offset;
+	return true;
+}
+
 /* Fails by stalling the visit or by giving @send a status. */
 bool weft_request_emit(struct weft_visit *visit, struct weft_send *send, u64 psn,
 		       bool ack_request)
@@ -129,6 +142,11 @@ bool weft_request_emit_span(struct weft_visit *visit, struct weft_send *send, u6
 		describe_atomic(&packet, &send->wqe);
 	else
 		describe_data(&packet, qp, send, offset);
+
+	if (weft_shortcut_admits(visit, &packet) && lend(visit, send, offset, &packet)) {
+		weft_shortcut_deliver(visit, &packet);
+		return true;
+	}
 
 	payload = weft_qp_begin_packet(visit, &packet);
 	if (!payload)

@@ -8,6 +8,7 @@
 #include <linux/kernel.h>
 
 #include "engine/qp.h"
+#include "engine/run.h"
 
 /* So that a READ of ordinary size is one request, whatever the window. */
 #define MIN_READ_CHUNK	64U
@@ -166,6 +167,30 @@ static bool ends_burst(struct weft_visit *visit, const struct weft_send *send)
 	       send->wqe.flags & WEFT_SEND_FENCE;
 }
 
+/* For packets that are admitted. Returns whether it sent any. */
+static bool send_middle(struct weft_visit *visit, const struct weft_send *send, u32 unasked)
+{
+	struct weft_requester *requester = &visit->qp->requester;
+	struct weft_buffers buffers = weft_send_buffers(visit->qp, send);
+	u32 index = requester->next_psn - send->first_psn, sent;
+
+	if (!index || requester->next_psn != requester->sent_psn || requester->repair.board ||
+	    weft_send_wants_response(send) || send->wqe.flags & WEFT_SEND_INLINE)
+		return false;
+
+	sent = weft_run_send(visit, send->traits & (WEFT_IS_SEND | WEFT_IS_WRITE),
+			     requester->next_psn, &buffers, index * visit->qp->mtu,
+			     min(unasked, send->packets - index - 1));
+	if (!sent)
+		return false;
+
+	weft_recovery_sent(&requester->recovery, visit->now_ns);
+	requester->unasked += sent;
+	requester->next_psn += sent;
+	requester->sent_psn += sent;
+	return true;
+}
+
 static enum step send_reliable(struct weft_visit *visit, struct weft_send *send)
 {
 	struct weft_qp *qp = visit->qp;
@@ -175,6 +200,7 @@ static enum step send_reliable(struct weft_visit *visit, struct weft_send *send)
 	u64 psn = requester->next_psn;
 	u32 in_flight = weft_repair_in_flight(qp);
 	u32 span = weft_request_span(send, psn);
+	u32 unasked = weft_recovery_may_go_unasked(recovery, in_flight, requester->unasked);
 	bool ack_request;
 
 	if (wants_response && requester->responses_awaited >= max_t(u8, qp->max_reads, 1))
@@ -186,9 +212,12 @@ static enum step send_reliable(struct weft_visit *visit, struct weft_send *send)
 		return STEP_WAIT;
 	}
 
+	if (send->packets > 2 && send_middle(visit, send, unasked))
+		return STEP_DONE;
+
 	/* The gate may close between two visits, so the last packet of each asks. */
 	ack_request = wants_response || ends_burst(visit, send) || visit->budget <= (int)qp->mtu ||
-		      weft_recovery_wants_ack(recovery, in_flight + 1, requester->unasked + 1);
+		      !unasked;
 	if (!weft_request_emit(visit, send, psn, ack_request))
 		return STEP_WAIT;
 

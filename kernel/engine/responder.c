@@ -8,6 +8,8 @@
 #include <linux/string.h>
 
 #include "engine/qp.h"
+#include "engine/run.h"
+#include "engine/shortcut.h"
 
 void weft_responder_start(struct weft_qp *qp, u32 psn)
 {
@@ -18,6 +20,7 @@ void weft_responder_count(struct weft_qp *qp, enum weft_verdict verdict)
 {
 	static const u8 counters[] = {
 		[WEFT_NO_RECEIVE] = WEFT_COUNT_RX_NO_RECEIVE,
+		[WEFT_NO_MEMORY] = WEFT_COUNT_RX_OVERRUN,
 		[WEFT_BAD_OPCODE] = WEFT_COUNT_RX_BAD_OPCODE,
 		[WEFT_CANNOT_SERVE] = WEFT_COUNT_RX_BAD_OPCODE,
 		[WEFT_BAD_LENGTH] = WEFT_COUNT_RX_BAD_LENGTH,
@@ -163,34 +166,72 @@ static bool is_ucx_fence(const struct weft_sge *source)
 	return source->lkey == 0xff && !source->addr && source->length == sizeof(u64);
 }
 
-static void continue_read(struct weft_visit *visit, struct weft_read *read)
+static struct weft_buffers source_of(const struct weft_qp *qp, const struct weft_read *read)
 {
-	const struct weft_qp *qp = visit->qp;
-	struct weft_buffers buffers = {
+	return (struct weft_buffers) {
 		.sge = &read->source,
 		.count = 1,
 		.access = IB_ACCESS_REMOTE_READ,
 		.pd = qp->pd,
 	};
+}
+
+/* Returns whether it sent any. */
+static bool emit_middle_responses(struct weft_visit *visit, struct weft_read *read)
+{
+	struct weft_buffers buffers = source_of(visit->qp, read);
+	u32 mtu = visit->qp->mtu, sent;
+
+	if (!read->offset || read->repeated)
+		return false;
+
+	sent = weft_run_send(visit, WEFT_IS_READ_RESPONSE, read->psn, &buffers, read->offset,
+			     (read->source.length - read->offset - 1) / mtu);
+	read->offset += sent * mtu;
+	read->psn += sent;
+	return sent;
+}
+
+/* Fails by stalling the visit or by ending the READ. */
+static bool emit_response(struct weft_visit *visit, struct weft_read *read,
+			  struct weft_packet *packet)
+{
+	struct weft_buffers buffers = source_of(visit->qp, read);
+	u32 length = packet->payload_length;
+	u8 *payload;
+
+	if (weft_shortcut_admits(visit, packet) &&
+	    weft_memory_lend(visit, &buffers, read->offset, packet)) {
+		weft_shortcut_deliver(visit, packet);
+		return true;
+	}
+
+	payload = weft_qp_begin_packet(visit, packet);
+	if (!payload)
+		return false;
+	if (is_ucx_fence(&read->source)) {
+		memset(payload, 0, length);
+	} else if (!weft_memory_read(visit, &buffers, read->offset, payload, length)) {
+		refuse_read(visit, read);
+		return false;
+	}
+	weft_host_commit(visit->tx);
+	return true;
+}
+
+static void continue_read(struct weft_visit *visit, struct weft_read *read)
+{
+	const struct weft_qp *qp = visit->qp;
 	u32 length = min(read->source.length - read->offset, qp->mtu);
 	bool last = read->offset + length == read->source.length;
 	u16 traits = WEFT_IS_READ_RESPONSE | (read->offset ? 0 : WEFT_IS_FIRST) |
 		     (last ? WEFT_IS_LAST : 0);
 	struct weft_packet packet = response(qp, weft_wire_opcode(WEFT_SERVICE_RC, traits),
-					     read->psn, WEFT_ACK_NO_CREDITS);
-	u8 *payload;
+					     read->psn & WEFT_PSN_MASK, WEFT_ACK_NO_CREDITS);
 
 	packet.payload_length = length;
-	payload = weft_qp_begin_packet(visit, &packet);
-	if (!payload)
+	if (!emit_response(visit, read, &packet))
 		return;
-	if (is_ucx_fence(&read->source)) {
-		memset(payload, 0, length);
-	} else if (!weft_memory_read(visit, &buffers, read->offset, payload, length)) {
-		refuse_read(visit, read);
-		return;
-	}
-	weft_host_commit(visit->tx);
 	if (read->repeated)
 		weft_host_count(visit->qp, WEFT_COUNT_TX_REPEATED_RESPONSES);
 
@@ -201,7 +242,8 @@ static void continue_read(struct weft_visit *visit, struct weft_read *read)
 
 static enum weft_verdict execute_atomic(struct weft_visit *visit, const struct weft_packet *packet)
 {
-	struct weft_atomics *atomics = &visit->qp->responder.atomics;
+	struct weft_responder *responder = &visit->qp->responder;
+	struct weft_atomics *atomics;
 	u64 *word, original, result;
 	u32 slot;
 
@@ -213,6 +255,11 @@ static enum weft_verdict execute_atomic(struct weft_visit *visit, const struct w
 	word = weft_memory_word(visit, packet->rkey, packet->address);
 	if (!word)
 		return WEFT_BAD_ACCESS;
+
+	atomics = responder->atomics ?: weft_host_alloc_atomics(visit->qp);
+	if (!atomics)
+		return WEFT_NO_MEMORY;
+	responder->atomics = atomics;
 
 	if (packet->opcode == WEFT_OP_COMPARE_SWAP) {
 		original = cmpxchg64(word, packet->compare, packet->swap_add);
@@ -234,12 +281,12 @@ static enum weft_verdict execute_atomic(struct weft_visit *visit, const struct w
 /* An atomic too old to be remembered is one that nobody is waiting for. */
 static void answer_atomic(struct weft_visit *visit, u32 psn)
 {
-	const struct weft_atomics *atomics = &visit->qp->responder.atomics;
+	const struct weft_atomics *atomics = visit->qp->responder.atomics;
 	struct weft_packet packet = response(visit->qp, WEFT_OP_ATOMIC_ACK, psn,
 					     WEFT_ACK_NO_CREDITS);
-	u32 age;
+	u32 age, known = atomics ? min_t(u32, atomics->count, WEFT_MAX_READS) : 0;
 
-	for (age = 1; age <= min_t(u32, atomics->count, WEFT_MAX_READS); age++) {
+	for (age = 1; age <= known; age++) {
 		u32 slot = (atomics->count - age) % WEFT_MAX_READS;
 
 		if (atomics->psn[slot] == psn) {
@@ -252,7 +299,9 @@ static void answer_atomic(struct weft_visit *visit, u32 psn)
 
 static u32 request_span(const struct weft_qp *qp, const struct weft_packet *packet)
 {
-	return packet->traits & WEFT_IS_READ ? weft_wire_packets(packet->dma_length, qp->mtu) : 1;
+	if (packet->traits & WEFT_IS_READ)
+		return weft_wire_packets(packet->dma_length, qp->mtu);
+	return 1 + packet->followers;
 }
 
 /* A READ is simply done again, provided that it stays within PSNs already used. */
@@ -286,6 +335,10 @@ static void receive_expected(struct weft_visit *visit, const struct weft_packet 
 	enum weft_verdict verdict = execute(visit, packet);
 
 	weft_responder_count(qp, verdict);
+	if (verdict == WEFT_NO_MEMORY) {
+		ask_again(visit, WEFT_NAK_SEQUENCE, WEFT_COUNT_TX_SEQUENCE_NAKS);
+		return;
+	}
 	if (verdict != WEFT_EXECUTED && verdict != WEFT_NO_RECEIVE) {
 		refuse(visit, packet->psn, verdict);
 		return;
@@ -418,10 +471,10 @@ void weft_responder_run(struct weft_visit *visit)
 			visit->again = true;
 			return;
 		}
-		if (responder->read.active)
-			continue_read(visit, &responder->read);
-		else
+		if (!responder->read.active)
 			execute_held(visit);
+		else if (!emit_middle_responses(visit, &responder->read))
+			continue_read(visit, &responder->read);
 	}
 
 	send_owed_error(visit);

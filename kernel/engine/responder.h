@@ -17,6 +17,7 @@
 enum weft_verdict {
 	WEFT_EXECUTED,
 	WEFT_NO_RECEIVE,
+	WEFT_NO_MEMORY,
 	WEFT_BAD_OPCODE,	/* reserved, out of place or not enabled */
 	WEFT_CANNOT_SERVE,	/* a misaligned atomic, or no resources for it or a READ */
 	WEFT_BAD_LENGTH,
@@ -81,7 +82,7 @@ struct weft_responder {
 	struct weft_read read;
 	struct weft_recv recv;
 
-	struct weft_atomics atomics;
+	struct weft_atomics *atomics;	/* from the first atomic on */
 };
 
 /*
@@ -99,8 +100,8 @@ u32 weft_responder_backlog(const struct weft_qp *qp);
 enum weft_verdict weft_message_receive(struct weft_visit *visit, const struct weft_packet *packet);
 void weft_responder_count(struct weft_qp *qp, enum weft_verdict verdict);
 bool weft_recv_take(struct weft_visit *visit);
-enum weft_verdict weft_recv_write(struct weft_visit *visit, u32 offset, const void *data,
-				  u32 length);
+enum weft_verdict weft_recv_place(struct weft_visit *visit, u32 offset,
+				  const struct weft_packet *packet);
 void weft_recv_complete(struct weft_visit *visit, struct weft_cqe *cqe,
 			const struct weft_packet *packet);
 void weft_recv_fail(struct weft_visit *visit, enum ib_wc_status status);

@@ -137,9 +137,9 @@ static enum ib_wc_status place_response(struct weft_visit *visit, const struct w
 	struct weft_qp *qp = visit->qp;
 	struct weft_buffers buffers = weft_send_buffers(qp, send);
 	u32 offset = (psn - send->first_psn) * qp->mtu;
-	u32 length = min(send->length - offset, qp->mtu);
+	u32 length = min(send->length - offset, qp->mtu * (1 + packet->followers));
 	bool is_read = packet->traits & WEFT_IS_READ_RESPONSE;
-	const void *data = is_read ? (const void *)packet->payload : &packet->original;
+	bool placed;
 
 	if (!(send->traits & (is_read ? WEFT_IS_READ : WEFT_IS_ATOMIC))) {
 		weft_host_count(qp, WEFT_COUNT_RX_BAD_OPCODE);
@@ -149,8 +149,9 @@ static enum ib_wc_status place_response(struct weft_visit *visit, const struct w
 		weft_host_count(qp, WEFT_COUNT_RX_BAD_LENGTH);
 		return IB_WC_BAD_RESP_ERR;
 	}
-	return weft_memory_write(visit, &buffers, offset, data, length) ? IB_WC_SUCCESS :
-									  IB_WC_LOC_PROT_ERR;
+	placed = is_read ? weft_memory_place(visit, &buffers, offset, packet) :
+			   weft_memory_write(visit, &buffers, offset, &packet->original, length);
+	return placed ? IB_WC_SUCCESS : IB_WC_LOC_PROT_ERR;
 }
 
 static void receive_data(struct weft_visit *visit, const struct weft_packet *packet, u64 psn)
@@ -166,7 +167,7 @@ static void receive_data(struct weft_visit *visit, const struct weft_packet *pac
 
 	if (weft_request_span(send, psn) == 1 && psn < requester->next_psn)
 		requester->responses_awaited--;
-	make_progress(visit, psn + 1);
+	make_progress(visit, psn + 1 + packet->followers);
 
 	/* The ACK of what follows may have come while this was missing. */
 	if (requester->repair.board && weft_qp_can_send(visit->qp))

@@ -13,6 +13,7 @@
 /* What a packet with little or no payload takes from the budget, in bytes. */
 #define WEFT_MIN_PACKET_COST	512U
 
+struct weft_pieces;
 struct weft_qp;
 struct weft_region;
 struct weft_tx;
@@ -21,9 +22,11 @@ struct weft_visit {
 	/* Set by the host. */
 	struct weft_qp *qp;
 	struct weft_tx *tx;
+	struct weft_pieces *pieces;	/* scratch space for the short cut */
 	u64 now_ns;		/* not 0; only the requester needs it */
 	int budget;		/* bytes; the engine counts it down */
 	bool gate_closed;	/* a reliable requester may only repeat packets */
+	bool peer_is_near;	/* on the same device, so the short cut is worth trying */
 
 	/* Set by the engine. */
 	bool again;		/* work is left: visit again soon */
@@ -31,8 +34,12 @@ struct weft_visit {
 	bool held_back;		/* by the gate: visit again when it opens */
 	bool wake_other;	/* the other half has work */
 	u64 deadline_ns;	/* visit again at this time; 0 for never */
+	struct weft_visit *guest;	/* from weft_host_visit_peer() */
+	u32 shortcut_packets;	/* handed to it */
+	u32 shortcut_bytes;
 
 	struct weft_region *held;
+	bool is_guest;		/* just now: its sender holds a region too */
 };
 
 static inline void weft_visit_spend(struct weft_visit *visit, u32 bytes)

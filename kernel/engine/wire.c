@@ -13,7 +13,6 @@
 #define BTH_PAD_SHIFT		4
 #define BTH_VERSION_MASK	0x0f
 #define BTH_BECN		0x40000000
-#define BTH_ACK_REQUEST		0x80000000
 
 #define DETH_SIZE		8
 #define RETH_SIZE		16
@@ -158,7 +157,7 @@ u8 *weft_wire_build(const struct weft_packet *packet, u8 *buffer)
 	put_unaligned_be16(packet->pkey, buffer + 2);
 	at = put32(buffer + 4, (packet->opcode == WEFT_OPCODE_CNP ? BTH_BECN : 0) |
 			       (packet->dest_qpn & WEFT_QPN_MASK));
-	at = put32(at, (packet->ack_request ? BTH_ACK_REQUEST : 0) |
+	at = put32(at, (packet->ack_request ? WEFT_BTH_ACK_REQUEST : 0) |
 		       (packet->psn & WEFT_PSN_MASK));
 
 	if (traits & WEFT_HAS_DETH) {
@@ -267,17 +266,32 @@ bool weft_wire_parse(struct weft_packet *packet, const u8 *bytes, u32 length)
 	sequence = get_unaligned_be32(bytes + 8);
 	packet->solicited = flags & BTH_SOLICITED;
 	packet->congested = false;
+	packet->followers = 0;
+	packet->pieces = NULL;
 	packet->pkey = get_unaligned_be16(bytes + 2);
 	packet->dest_qpn = weft_wire_dest_qpn(bytes);
-	packet->ack_request = sequence & BTH_ACK_REQUEST;
+	packet->ack_request = sequence & WEFT_BTH_ACK_REQUEST;
 	packet->psn = sequence & WEFT_PSN_MASK;
 	parse_extensions(packet, bytes + WEFT_BTH_SIZE);
 	return true;
 }
 
-u32 weft_wire_dest_qpn(const u8 *bth)
+/* Whether @bth, on a packet of the same size, is the next of @run. */
+bool weft_wire_follows(const u8 *bth, const struct weft_packet *run)
 {
-	return get_unaligned_be32(bth + 4) & WEFT_QPN_MASK;
+	return bth[0] == run->opcode && !(bth[1] & ~(BTH_SOLICITED | BTH_MIGRATED)) &&
+	       get_unaligned_be16(bth + 2) == run->pkey &&
+	       weft_wire_dest_qpn(bth) == run->dest_qpn &&
+	       !weft_psn_distance(get_unaligned_be32(bth + 8), run->psn + run->followers + 1);
+}
+
+/* Whether its reliable sender will send more before it waits for anything. */
+bool weft_wire_awaits_more(const u8 *bth)
+{
+	u16 traits = weft_wire_traits(bth[0]);
+
+	return !(bth[0] & WEFT_SERVICE_MASK) && traits & WEFT_HAS_PAYLOAD &&
+	       !(traits & WEFT_IS_LAST) && !weft_wire_asks_for_ack(bth);
 }
 
 bool weft_wire_is_response(const u8 *bth)

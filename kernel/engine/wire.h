@@ -3,7 +3,9 @@
 #ifndef WEFT_ENGINE_WIRE_H
 #define WEFT_ENGINE_WIRE_H
 
+#include <linux/string.h>
 #include <linux/types.h>
+#include <linux/unaligned.h>
 
 #define WEFT_BTH_SIZE		12
 #define WEFT_GRH_SIZE		40
@@ -103,6 +105,18 @@ enum weft_syndrome {
 	WEFT_NAK_OPERATIONAL	= WEFT_AETH_NAK | 3,
 };
 
+#define WEFT_BTH_ACK_REQUEST	0x80000000
+#define WEFT_MAX_PIECES		16U
+
+/* A payload that does not lie in one place. */
+struct weft_pieces {
+	u32 count;
+	struct weft_piece {
+		const u8 *bytes;
+		u32 length;
+	} piece[WEFT_MAX_PIECES];
+};
+
 /* A packet's headers, unpacked. Only the fields that its opcode has count. */
 struct weft_packet {
 	u8 opcode;
@@ -125,7 +139,9 @@ struct weft_packet {
 	u64 compare;
 	u64 original;
 	u32 payload_length;
+	u32 followers;		/* in its run; the length counts theirs too */
 	const u8 *payload;
+	const struct weft_pieces *pieces;	/* if not NULL, in place of @payload */
 };
 
 u16 weft_wire_traits(u8 opcode);
@@ -133,9 +149,27 @@ u8 weft_wire_opcode(enum weft_service service, u16 traits);
 u32 weft_wire_size(const struct weft_packet *packet);
 u8 *weft_wire_build(const struct weft_packet *packet, u8 *buffer);
 bool weft_wire_parse(struct weft_packet *packet, const u8 *bytes, u32 length);
-u32 weft_wire_dest_qpn(const u8 *bth);
+bool weft_wire_follows(const u8 *bth, const struct weft_packet *run);
 bool weft_wire_is_response(const u8 *bth);
+bool weft_wire_awaits_more(const u8 *bth);
 u64 weft_wire_rnr_delay_ns(u8 code);
+
+static inline u32 weft_wire_dest_qpn(const u8 *bth)
+{
+	return get_unaligned_be32(bth + 4) & WEFT_QPN_MASK;
+}
+
+static inline bool weft_wire_asks_for_ack(const u8 *bth)
+{
+	return get_unaligned_be32(bth + 8) & WEFT_BTH_ACK_REQUEST;
+}
+
+/* The copy has its own @psn, and asks for no ACK. */
+static inline void weft_wire_copy_bth(u8 *to, const u8 *bth, u32 psn)
+{
+	memcpy(to, bth, 8);
+	put_unaligned_be32(psn & WEFT_PSN_MASK, to + 8);
+}
 
 /* How far @psn lies ahead of @base; half of all PSNs count as behind it. */
 static inline s32 weft_psn_distance(u32 psn, u32 base)

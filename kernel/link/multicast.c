@@ -10,6 +10,7 @@
 #include <net/addrconf.h>
 
 #include "link/multicast.h"
+#include "link/namespace.h"
 
 static int join_ip_group(struct weft_port *port, struct weft_member *member)
 {
@@ -21,8 +22,7 @@ static int join_ip_group(struct weft_port *port, struct weft_member *member)
 	struct sock *sk;
 	int err;
 
-	err = sock_create_kern(port->net, ipv4 ? AF_INET : AF_INET6, SOCK_DGRAM, 0,
-			       &member->socket);
+	err = weft_unbound_socket(port->net, ipv4 ? AF_INET : AF_INET6, &member->socket);
 	if (err)
 		return err;
 

@@ -35,6 +35,14 @@ static void close_sockets(struct weft_sockets *sockets)
 	*sockets = (struct weft_sockets) {};
 }
 
+/* The kernel says ENFILE when it has no memory for the inode. */
+int weft_unbound_socket(struct net *net, int family, struct socket **socket)
+{
+	int err = sock_create_kern(net, family, SOCK_DGRAM, 0, socket);
+
+	return err == -ENFILE ? -ENOMEM : err;
+}
+
 static struct socket *open_socket(struct net *net, u8 family, u16 udp_port, receive_fn receive)
 {
 	struct udp_port_cfg address = {

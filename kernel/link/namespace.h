@@ -30,5 +30,6 @@ void weft_namespace_exit(void);
 struct weft_namespace *weft_namespace_of(const struct net *net);
 int weft_namespace_add_port(struct weft_port *port);
 void weft_namespace_remove_port(struct weft_port *port);
+int weft_unbound_socket(struct net *net, int family, struct socket **socket);
 
 #endif /* WEFT_LINK_NAMESPACE_H */

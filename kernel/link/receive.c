@@ -25,6 +25,7 @@ struct weft_rx_cb {
 	struct weft_segments segments;
 	u16 vlan_id;
 	bool is_response;
+	bool awaits_more;	/* no packet in it ends a message or asks for an ACK */
 	u32 reader;		/* one more than the CPU that last read from it */
 };
 
@@ -55,7 +56,7 @@ u32 weft_rx_packets_left(const struct sk_buff *skb)
 }
 
 /* NULL unless the bytes lie within one piece of @skb. */
-static const u8 *contiguous(const struct sk_buff *skb, u32 offset, u32 size)
+static __always_inline const u8 *contiguous(const struct sk_buff *skb, u32 offset, u32 size)
 {
 	int i;
 
@@ -75,22 +76,23 @@ static const u8 *contiguous(const struct sk_buff *skb, u32 offset, u32 size)
 	return NULL;
 }
 
+/* The same, but also on the list where GRO chains what does not fit in fragments. */
+static const u8 *in_place(const struct sk_buff *skb, u32 offset, u32 size)
+{
+	if (skb_has_frag_list(skb) && offset >= skb_pagelen(skb)) {
+		offset -= skb_pagelen(skb);
+		for (skb = skb_shinfo(skb)->frag_list; offset >= skb->len; skb = skb->next)
+			offset -= skb->len;
+	}
+	return contiguous(skb, offset, size);
+}
+
 /* Good until this CPU next reads a packet. */
 static const u8 *map_segment(const struct sk_buff *skb, u32 offset, u32 size)
 {
-	const struct sk_buff *piece = skb;
-	u32 within = offset;
-	const u8 *bytes;
+	const u8 *bytes = in_place(skb, offset, size);
 	u8 *bounce;
 
-	/* GRO chains on a list what does not fit in fragments. */
-	if (within >= skb_pagelen(skb)) {
-		within -= skb_pagelen(skb);
-		for (piece = skb_shinfo(skb)->frag_list; within >= piece->len; piece = piece->next)
-			within -= piece->len;
-	}
-
-	bytes = contiguous(piece, within, size);
 	if (bytes)
 		return bytes;
 
@@ -178,6 +180,22 @@ bool weft_rx_next(const struct weft_port *port, struct sk_buff *skb, struct weft
 	return true;
 }
 
+/* Makes the packet just taken off @skb a run of up to @limit, if what follows allows. */
+void weft_rx_extend(struct sk_buff *skb, struct weft_packet *run, u32 limit,
+		    struct weft_pieces *pieces)
+{
+	struct weft_segments *segments = &cb(skb)->segments;
+	struct weft_envelope *envelope = envelope_of(skb);
+	u32 size = WEFT_BTH_SIZE + run->payload_length + WEFT_ICRC_SIZE;
+
+	while (--limit && size == segments->segment_size && size <= weft_rx_bytes_left(skb)) {
+		const u8 *segment = in_place(skb, segments->offset, size);
+
+		if (!segment || !weft_segments_extend(segments, envelope, segment, run, pieces))
+			break;
+	}
+}
+
 /* The port with the address that @skb was sent to, preferring its interface's. */
 static struct weft_port *addressed_port(const struct net *net, const struct sk_buff *skb)
 {
@@ -208,18 +226,18 @@ void weft_rx_count_stray(const struct net *net, const struct sk_buff *skb,
 		weft_port_count(port, counter, packets);
 }
 
-static void hand_over(struct weft_endpoint *endpoint, struct sk_buff *skb, bool is_response,
-		      bool at_once)
+static void hand_over(struct weft_endpoint *endpoint, struct sk_buff *skb,
+		      enum weft_urgency urgency)
 {
-	struct weft_runner *runner = is_response ? &endpoint->requester : &endpoint->responder;
+	struct weft_runner *runner = cb(skb)->is_response ? &endpoint->requester :
+							    &endpoint->responder;
 	u32 packets = weft_rx_packets_left(skb);
 
 	weft_port_count(endpoint->port, WEFT_COUNT_RX_PACKETS, packets);
 	weft_port_count(endpoint->port, WEFT_COUNT_RX_BYTES, weft_rx_bytes_left(skb));
 	if (packets > 1)
 		weft_port_count(endpoint->port, WEFT_COUNT_RX_BATCHES, 1);
-	cb(skb)->is_response = is_response;
-	weft_runner_deliver(runner, skb, at_once);
+	weft_runner_deliver(runner, skb, urgency);
 }
 
 static bool copy_to_members(struct weft_port *port, struct sk_buff *skb,
@@ -241,7 +259,8 @@ static bool copy_to_members(struct weft_port *port, struct sk_buff *skb,
 
 		copy = skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN);
 		if (copy)
-			hand_over(member->endpoint, copy, false, members < MEMBERS_AT_ONCE);
+			hand_over(member->endpoint, copy,
+				  members < MEMBERS_AT_ONCE ? WEFT_AT_ONCE : WEFT_IN_A_WORKER);
 		else
 			weft_port_count(port, WEFT_COUNT_RX_OVERRUN, weft_rx_packets_left(skb));
 		members++;
@@ -255,6 +274,7 @@ static void deliver_multicast(const struct net *net, struct sk_buff *skb)
 	struct weft_port *port;
 	bool wanted = false;
 
+	cb(skb)->is_response = false;
 	weft_path_addresses(skb, &source, &group);
 	list_for_each_entry_rcu(port, &weft_namespace_of(net)->ports, node)
 		wanted |= copy_to_members(port, skb, &group);
@@ -303,7 +323,7 @@ static bool admit(const struct weft_endpoint *endpoint, struct sk_buff *skb)
 	return false;
 }
 
-static void deliver(const struct net *net, struct sk_buff *skb, u32 qpn, bool is_response)
+static void deliver(const struct net *net, struct sk_buff *skb, u32 qpn)
 {
 	struct weft_endpoint *endpoint;
 
@@ -314,7 +334,7 @@ static void deliver(const struct net *net, struct sk_buff *skb, u32 qpn, bool is
 
 	endpoint = find_endpoint(net, skb, qpn);
 	if (endpoint && admit(endpoint, skb)) {
-		hand_over(endpoint, skb, is_response, true);
+		hand_over(endpoint, skb, cb(skb)->awaits_more ? WEFT_WITH_THE_NEXT : WEFT_AT_ONCE);
 		return;
 	}
 
@@ -323,47 +343,60 @@ static void deliver(const struct net *net, struct sk_buff *skb, u32 qpn, bool is
 	kfree_skb(skb);
 }
 
-/* Which half of which QP the packet at @offset is for. */
-static bool peek(const struct sk_buff *skb, u32 offset, u32 *qpn, bool *is_response)
+/* The BTH at @offset, in place or in @buffer; or NULL. */
+static const u8 *peek(const struct sk_buff *skb, u32 offset, u8 *buffer)
 {
-	u8 buffer[WEFT_BTH_SIZE];
-	const u8 *bth = skb_header_pointer(skb, offset, sizeof(buffer), buffer);
-
-	if (!bth)
-		return false;
-	*qpn = weft_wire_dest_qpn(bth);
-	*is_response = weft_wire_is_response(bth);
-	return true;
+	if (offset + WEFT_BTH_SIZE > skb->len)
+		return NULL;
+	return in_place(skb, offset, WEFT_BTH_SIZE) ?:
+	       skb_header_pointer(skb, offset, WEFT_BTH_SIZE, buffer);
 }
 
-/* GRO merges by port and size alone, so one batch can hold runs for several QPs. */
-static void split_by_qp(const struct net *net, struct sk_buff *skb, u32 qpn, bool is_response)
+/* Ends @skb's share after the packets for one half of a QP. Returns that QP's number. */
+static u32 mark_share(struct sk_buff *skb, const u8 *bth, u8 *buffer)
 {
 	struct weft_segments *segments = &cb(skb)->segments;
-	bool next_is_response;
-	u32 offset, next_qpn;
+	bool is_response = weft_wire_is_response(bth), awaits_more = weft_wire_awaits_more(bth);
+	u32 qpn = weft_wire_dest_qpn(bth), end = segments->offset;
 
-	for (offset = segments->segment_size;
-	     offset < segments->end && peek(skb, offset, &next_qpn, &next_is_response);
-	     offset += segments->segment_size) {
-		struct sk_buff *run;
-
-		if (next_qpn == qpn && next_is_response == is_response)
-			continue;
-
-		run = skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN);
-		if (run) {
-			cb(run)->segments.end = offset;
-			deliver(net, run, qpn, is_response);
-		} else {
-			weft_rx_count_stray(net, skb, WEFT_COUNT_RX_OVERRUN,
-					    (offset - segments->offset) / segments->segment_size);
-		}
-		segments->offset = offset;
-		qpn = next_qpn;
-		is_response = next_is_response;
+	while ((bth = peek(skb, end += segments->segment_size, buffer))) {
+		if (weft_wire_dest_qpn(bth) != qpn || weft_wire_is_response(bth) != is_response)
+			break;
+		awaits_more = awaits_more && weft_wire_awaits_more(bth);
 	}
-	deliver(net, skb, qpn, is_response);
+
+	segments->end = bth ? end : skb->len;
+	cb(skb)->is_response = is_response;
+	cb(skb)->awaits_more = awaits_more;
+	return qpn;
+}
+
+/* GRO merges by port and size alone, so one batch can hold shares for several QPs. */
+static void split_by_qp(const struct net *net, struct sk_buff *skb)
+{
+	struct weft_segments *segments = &cb(skb)->segments;
+	u8 buffer[WEFT_BTH_SIZE];
+	const u8 *bth;
+
+	for (; (bth = peek(skb, segments->offset, buffer)); segments->offset = segments->end) {
+		u32 qpn = mark_share(skb, bth, buffer);
+		struct sk_buff *share;
+
+		if (segments->end == skb->len) {
+			deliver(net, skb, qpn);
+			return;
+		}
+
+		share = skb_clone(skb, GFP_ATOMIC | __GFP_NOWARN);
+		if (share)
+			deliver(net, share, qpn);
+		else
+			weft_rx_count_stray(net, skb, WEFT_COUNT_RX_OVERRUN,
+					    weft_rx_packets_left(skb));
+	}
+
+	weft_rx_count_stray(net, skb, WEFT_COUNT_RX_MALFORMED, 1);
+	kfree_skb(skb);
 }
 
 /* RoCE v2 allows neither IPv4 options nor IPv6 extension headers. */
@@ -396,11 +429,8 @@ static bool prepare(struct sk_buff *skb)
 
 int weft_rx_from_udp(struct sock *sk, struct sk_buff *skb)
 {
-	bool is_response;
-	u32 qpn;
-
-	if (prepare(skb) && peek(skb, 0, &qpn, &is_response)) {
-		split_by_qp(sock_net(sk), skb, qpn, is_response);
+	if (prepare(skb)) {
+		split_by_qp(sock_net(sk), skb);
 	} else {
 		weft_rx_count_stray(sock_net(sk), skb, WEFT_COUNT_RX_MALFORMED, 1);
 		kfree_skb(skb);

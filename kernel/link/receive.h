@@ -13,6 +13,8 @@ struct weft_port;
 int weft_rx_init(void);
 void weft_rx_exit(void);
 int weft_rx_from_udp(struct sock *sk, struct sk_buff *skb);
+void weft_rx_extend(struct sk_buff *skb, struct weft_packet *run, u32 limit,
+		    struct weft_pieces *pieces);
 void weft_rx_count_stray(const struct net *net, const struct sk_buff *skb,
 			 enum weft_counter counter, u32 packets);
 

@@ -35,7 +35,7 @@ int weft_tx_init(struct weft_tx *tx, struct weft_port *port, bool metered)
 {
 	tx->port = port;
 	tx->batch.first_id = get_random_u16();
-	return metered ? sock_create_kern(&init_net, AF_INET, SOCK_DGRAM, 0, &tx->meter) : 0;
+	return metered ? weft_unbound_socket(&init_net, AF_INET, &tx->meter) : 0;
 }
 
 void weft_tx_destroy(struct weft_tx *tx)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
 #include <linux/slab.h>
+#include <net/ipv6.h>
 
 #include "link/greeting.h"
 #include "sched/endpoint.h"
@@ -128,6 +129,27 @@ struct weft_endpoint *weft_endpoint_find(const struct net *net, u32 qpn)
 	return net_eq(endpoint->port->net, net) ? endpoint : NULL;
 }
 
+/* During a visit. The QP that its packets would reach, if that is on the same port. */
+struct weft_endpoint *weft_endpoint_near_peer(const struct weft_endpoint *endpoint)
+{
+	const struct weft_path *path = rcu_dereference(endpoint->path);
+	struct weft_port *port = endpoint->port;
+	struct weft_endpoint *peer = weft_endpoint_find(port->net, endpoint->qp.dest_qpn);
+
+	return peer && peer->port == port && weft_port_find_address(port, &path->dest, 0) ? peer :
+											   NULL;
+}
+
+/* During a visit to each. The test that @sender's packets would have to pass. */
+bool weft_endpoint_hears(const struct weft_endpoint *endpoint, const struct weft_endpoint *sender)
+{
+	const struct weft_path *path = rcu_dereference(endpoint->path);
+	const struct weft_path *theirs = rcu_dereference(sender->path);
+
+	return path && ipv6_addr_equal(&path->dest, &theirs->source) &&
+	       ipv6_addr_equal(&path->source, &theirs->dest);
+}
+
 /* Holds off all visits, so that the QP can be read or changed as a whole. */
 void weft_endpoint_pause(struct weft_endpoint *endpoint)
 	__acquires(&endpoint->requester.lock) __acquires(&endpoint->responder.lock)
@@ -149,8 +171,11 @@ void weft_endpoint_set_path(struct weft_endpoint *endpoint, struct weft_path *pa
 	weft_ticket_move(&endpoint->ticket, gate);
 	weft_route_forget(&endpoint->requester.tx.route);
 	weft_route_forget(&endpoint->responder.tx.route);
+	endpoint->peer_is_near = false;
 	if (path) {
 		rcu_read_lock();
+		endpoint->peer_is_near = endpoint->qp.service == WEFT_SERVICE_RC &&
+					 weft_port_find_address(endpoint->port, &path->dest, 0);
 		weft_greeting_offer(endpoint->port, path);
 		rcu_read_unlock();
 	} else {
@@ -186,6 +211,16 @@ void weft_endpoint_ring_recv(struct weft_endpoint *endpoint)
 void weft_host_count(struct weft_qp *qp, enum weft_counter counter)
 {
 	weft_port_count(weft_endpoint_of(qp)->port, counter, 1);
+}
+
+struct weft_atomics *weft_host_alloc_atomics(struct weft_qp *qp)
+{
+	return kzalloc(sizeof(struct weft_atomics), GFP_NOWAIT | __GFP_NOWARN);
+}
+
+void weft_host_free_atomics(struct weft_atomics *atomics)
+{
+	kfree(atomics);
 }
 
 int weft_endpoint_init(void)

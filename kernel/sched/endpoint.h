@@ -23,6 +23,7 @@ struct weft_endpoint {
 
 	/* These change under both runners' locks. */
 	struct weft_path __rcu *path;
+	bool peer_is_near;		/* RC, and connected to an address of its own port */
 	bool closed;
 
 	unsigned int home_cpu;		/* where its program last ran */
@@ -40,6 +41,11 @@ static inline struct weft_endpoint *weft_endpoint_of(struct weft_qp *qp)
 	return container_of(qp, struct weft_endpoint, qp);
 }
 
+static inline bool weft_is_requester(const struct weft_runner *runner)
+{
+	return runner == &runner->endpoint->requester;
+}
+
 int weft_endpoint_init(void);
 void weft_endpoint_exit(void);
 
@@ -49,6 +55,8 @@ void weft_endpoint_destroy(struct weft_endpoint *endpoint);
 bool weft_endpoint_try_get(struct weft_endpoint *endpoint);
 void weft_endpoint_put(struct weft_endpoint *endpoint);
 struct weft_endpoint *weft_endpoint_find(const struct net *net, u32 qpn);
+struct weft_endpoint *weft_endpoint_near_peer(const struct weft_endpoint *endpoint);
+bool weft_endpoint_hears(const struct weft_endpoint *endpoint, const struct weft_endpoint *sender);
 
 void weft_endpoint_pause(struct weft_endpoint *endpoint);
 void weft_endpoint_set_path(struct weft_endpoint *endpoint, struct weft_path *path,

@@ -53,15 +53,24 @@ static u32 hash_of(const struct in6_addr *peer)
 	return __ipv6_addr_jhash(peer, hash_seed);
 }
 
-static struct weft_gate *find(const struct weft_port *port, const struct in6_addr *peer)
+/* Takes a use of the gate to @peer. If there is none, @fresh becomes it. */
+static struct weft_gate *find_or_add(const struct weft_port *port, const struct in6_addr *peer,
+				     struct weft_gate *fresh)
 {
 	struct weft_gate *gate;
 
-	lockdep_assert_held(&gates_lock);
+	spin_lock_bh(&gates_lock);
 	hash_for_each_possible(gates, gate, node, hash_of(peer))
 		if (gate->port == port && ipv6_addr_equal(&gate->peer, peer))
-			return gate;
-	return NULL;
+			break;
+	if (!gate && fresh) {
+		gate = fresh;
+		hash_add(gates, &gate->node, hash_of(peer));
+	}
+	if (gate)
+		gate->users++;
+	spin_unlock_bh(&gates_lock);
+	return gate;
 }
 
 void weft_gate_init(void)
@@ -72,8 +81,12 @@ void weft_gate_init(void)
 /* NULL if there is no memory. */
 struct weft_gate *weft_gate_get(const struct weft_port *port, const struct in6_addr *peer)
 {
-	struct weft_gate *fresh = kzalloc(sizeof(*fresh), GFP_KERNEL), *gate;
+	struct weft_gate *gate = find_or_add(port, peer, NULL), *fresh;
 
+	if (gate)
+		return gate;
+
+	fresh = kzalloc(sizeof(*fresh), GFP_KERNEL);
 	if (!fresh)
 		return NULL;
 
@@ -83,16 +96,9 @@ struct weft_gate *weft_gate_get(const struct weft_port *port, const struct in6_a
 	spin_lock_init(&fresh->lock);
 	INIT_LIST_HEAD(&fresh->waiting);
 
-	spin_lock_bh(&gates_lock);
-	gate = find(port, peer);
-	if (!gate) {
-		swap(gate, fresh);
-		hash_add(gates, &gate->node, hash_of(peer));
-	}
-	gate->users++;
-	spin_unlock_bh(&gates_lock);
-
-	kfree(fresh);
+	gate = find_or_add(port, peer, fresh);
+	if (gate != fresh)
+		kfree(fresh);
 	return gate;
 }
 

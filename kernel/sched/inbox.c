@@ -16,6 +16,9 @@
 #define PORT_BYTES_CEILING	SZ_256M
 /* Early packets share the port's limit, but leave room for those that they wait for. */
 #define MAX_PORT_BYTES_TO_HOLD	SZ_64M
+/* In packet bytes. What a dead peer leaves gathered must never crowd out others. */
+#define MAX_GATHERED		SZ_32K
+#define MAX_PORT_BYTES_TO_GATHER SZ_32M
 #define PORT_BYTES_BATCH	SZ_256K
 
 void weft_inbox_init(struct weft_inbox *inbox, struct weft_port *port)
@@ -56,6 +59,7 @@ bool weft_inbox_add(struct weft_inbox *inbox, struct sk_buff *skb)
 		reason = WEFT_COUNT_RX_UNKNOWN_QP;
 	} else if (has_room(inbox)) {
 		charge(inbox, skb->truesize);
+		WRITE_ONCE(inbox->packet_bytes, inbox->packet_bytes + weft_rx_bytes_left(skb));
 		__skb_queue_tail(&inbox->queue, skb);
 		skb = NULL;
 	}
@@ -68,6 +72,20 @@ bool weft_inbox_add(struct weft_inbox *inbox, struct sk_buff *skb)
 	return false;
 }
 
+/* Whether what it has may wait for more, so that one visit takes in all. */
+bool weft_inbox_may_gather(struct weft_inbox *inbox)
+{
+	return READ_ONCE(inbox->packet_bytes) < MAX_GATHERED &&
+	       percpu_counter_read(&inbox->port->inbox_bytes) < MAX_PORT_BYTES_TO_GATHER;
+}
+
+/* In packet bytes, for the visitor. */
+u32 weft_inbox_backlog(const struct weft_inbox *inbox)
+{
+	return READ_ONCE(inbox->packet_bytes) +
+	       (inbox->reading ? weft_rx_bytes_left(inbox->reading) : 0);
+}
+
 /* The oldest batch. Until it is popped, it stays the oldest and counts against the port. */
 struct sk_buff *weft_inbox_peek(struct weft_inbox *inbox)
 {
@@ -77,6 +95,7 @@ struct sk_buff *weft_inbox_peek(struct weft_inbox *inbox)
 	spin_lock(&inbox->queue.lock);
 	inbox->reading = __skb_dequeue(&inbox->queue);
 	inbox->bytes -= inbox->reading->truesize;
+	WRITE_ONCE(inbox->packet_bytes, inbox->packet_bytes - weft_rx_bytes_left(inbox->reading));
 	spin_unlock(&inbox->queue.lock);
 	return inbox->reading;
 }
@@ -97,6 +116,7 @@ void weft_inbox_purge(struct weft_inbox *inbox, bool close)
 	spin_lock(&inbox->queue.lock);
 	skb_queue_splice_init(&inbox->queue, &dropped);
 	charge(inbox, -inbox->bytes);
+	WRITE_ONCE(inbox->packet_bytes, 0);
 	inbox->closed = close;
 	spin_unlock(&inbox->queue.lock);
 

@@ -9,8 +9,9 @@ struct weft_port;
 
 struct weft_inbox {
 	struct weft_port *port;
-	struct sk_buff_head queue;	/* its lock also guards the next two */
-	u32 bytes;
+	struct sk_buff_head queue;	/* its lock also guards the next three */
+	u32 bytes;			/* of memory */
+	u32 packet_bytes;
 	bool closed;
 
 	struct sk_buff *reading;	/* belongs to the visitor */
@@ -18,6 +19,8 @@ struct weft_inbox {
 
 void weft_inbox_init(struct weft_inbox *inbox, struct weft_port *port);
 bool weft_inbox_add(struct weft_inbox *inbox, struct sk_buff *skb);
+bool weft_inbox_may_gather(struct weft_inbox *inbox);
+u32 weft_inbox_backlog(const struct weft_inbox *inbox);
 struct sk_buff *weft_inbox_peek(struct weft_inbox *inbox);
 void weft_inbox_pop(struct weft_inbox *inbox);
 void weft_inbox_purge(struct weft_inbox *inbox, bool close);

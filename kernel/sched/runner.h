@@ -10,6 +10,13 @@
 
 struct weft_endpoint;
 
+/* When packets are to be taken in. */
+enum weft_urgency {
+	WEFT_AT_ONCE,
+	WEFT_WITH_THE_NEXT,	/* their sender has more, and waits for nothing */
+	WEFT_IN_A_WORKER,
+};
+
 struct weft_runner {
 	/*
 	 * Held for a visit, with bottom halves off. The data path only ever
@@ -22,12 +29,13 @@ struct weft_runner {
 	struct weft_job job;
 	struct weft_timer timer;
 	u64 hold_until_ns;
+	u32 *busy;		/* in its CQ; while not closed */
 	struct weft_tx tx;
 } ____cacheline_aligned_in_smp;
 
 void weft_runner_init(struct weft_runner *runner, struct weft_endpoint *endpoint);
 void weft_runner_ring(struct weft_runner *runner);
 void weft_runner_wake(struct weft_runner *runner);
-void weft_runner_deliver(struct weft_runner *runner, struct sk_buff *skb, bool at_once);
+void weft_runner_deliver(struct weft_runner *runner, struct sk_buff *skb, enum weft_urgency urgency);
 
 #endif /* WEFT_SCHED_RUNNER_H */

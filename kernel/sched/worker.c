@@ -68,6 +68,15 @@ static struct weft_job *take(unsigned int cpu)
 	return job;
 }
 
+/* Runs one of this CPU's jobs: in its thread, or in a task that would otherwise just spin. */
+void weft_worker_help(void)
+{
+	struct weft_job *job = take(raw_smp_processor_id());
+
+	if (job)
+		job->run(job);
+}
+
 static void set_accepting(unsigned int cpu, bool accepting)
 {
 	struct weft_worker *worker = per_cpu_ptr(&workers, cpu);
@@ -84,10 +93,7 @@ static int thread_should_run(unsigned int cpu)
 
 static void thread_run(unsigned int cpu)
 {
-	struct weft_job *job = take(cpu);
-
-	if (job)
-		job->run(job);
+	weft_worker_help();
 	cond_resched();
 }
 

@@ -13,5 +13,6 @@ struct weft_job {
 int weft_worker_init(void);
 void weft_worker_exit(void);
 void weft_worker_queue(struct weft_job *job, unsigned int cpu);
+void weft_worker_help(void);
 
 #endif /* WEFT_SCHED_WORKER_H */

@@ -44,6 +44,10 @@ static long doorbell_ioctl(struct file *file, unsigned int command, unsigned lon
 {
 	long err;
 
+	if (command == WEFT_DOORBELL_PROGRESS) {
+		weft_worker_help();
+		return 0;
+	}
 	if (command != WEFT_DOORBELL_SEND && command != WEFT_DOORBELL_RECV)
 		return -ENOTTY;
 

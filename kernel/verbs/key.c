@@ -14,14 +14,19 @@
 #define TAG_BITS	8
 
 static struct weft_table keys;
+static atomic_t blocked_writers;	/* of all keys */
 
 void weft_key_begin_change(struct weft_key *key)
 	__acquires(&key->lock)
 {
 	local_bh_disable();
-	atomic_inc(&key->writers);
-	write_lock(&key->lock);
-	atomic_dec(&key->writers);
+	if (!write_trylock(&key->lock)) {
+		atomic_inc(&blocked_writers);
+		atomic_inc(&key->writers);
+		write_lock(&key->lock);
+		atomic_dec(&key->writers);
+		atomic_dec(&blocked_writers);
+	}
 	WRITE_ONCE(key->changes, key->changes + 1);
 }
 
@@ -83,14 +88,21 @@ static void let_writer_by(const struct weft_key *key)
 		cpu_relax();
 }
 
-struct weft_region *weft_host_get_region(struct weft_qp *qp, u32 value)
+/* Whoever holds one region cannot wait for a writer of the next, and so must not starve it. */
+bool weft_host_may_hold_two_regions(void)
+{
+	return !atomic_read(&blocked_writers);
+}
+
+struct weft_region *weft_host_get_region(struct weft_qp *qp, u32 value, bool second)
 {
 	struct weft_key *key = weft_key_find(value);
 
 	if (!key)
 		return NULL;
 
-	let_writer_by(key);
+	if (!second)
+		let_writer_by(key);
 	read_lock(&key->lock);
 	if (key->valid && key->region.key == value) {
 		__release(&key->lock);

@@ -101,7 +101,7 @@ static bool may_lend(const struct weft_region *region, const struct weft_qp *qp,
 static struct weft_mr *borrow_pages(struct weft_qp *qp, const struct weft_wqe_bind *bind,
 				    struct weft_region *view)
 {
-	struct weft_region *region = weft_host_get_region(qp, bind->region_key);
+	struct weft_region *region = weft_host_get_region(qp, bind->region_key, false);
 	struct weft_mr *mr = NULL;
 
 	if (!region)

@@ -97,6 +97,8 @@ static int create_endpoint(struct weft_verbs_qp *qp, const struct ib_qp_init_att
 	qp->endpoint = endpoint;
 	endpoint->owner = ib;
 	endpoint->context = context;
+	endpoint->requester.busy = &weft_cq_of(init->send_cq)->control->busy;
+	endpoint->responder.busy = &weft_cq_of(init->recv_cq)->control->busy;
 
 	engine = &endpoint->qp;
 	engine->pd = ib->pd;

@@ -183,6 +183,7 @@ static const struct rdma_stat_desc counter_names[WEFT_COUNTERS] = {
 	[WEFT_COUNT_TX_CNPS].name = "tx_cnps",
 	[WEFT_COUNT_RX_CNPS].name = "rx_cnps",
 	[WEFT_COUNT_ECN_CUTS].name = "ecn_window_cuts",
+	[WEFT_COUNT_SHORTCUT_PACKETS].name = "shortcut_packets",
 };
 
 struct rdma_hw_stats *weft_query_alloc_counters(struct ib_device *ib, u32 port)

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Runs only save time. Whatever is unusual is left to the code for single packets. */
+
+#include "engine/qp.h"
+#include "engine/run.h"
+#include "engine/shortcut.h"
+
+/* A run is read twice, for its CRCs and to be placed, and so must fit the first cache. */
+#define MAX_RUN_BYTES	16384U
+
+/* The last response to each request is left out, as it frees a place for another. */
+static u32 responses_awaited(const struct weft_qp *qp, u32 psn)
+{
+	const struct weft_requester *requester = &qp->requester;
+	const struct weft_send *send = weft_send_at(&requester->sq, requester->sq.ring.head);
+
+	if (!weft_qp_can_send(qp) || requester->repair.board ||
+	    requester->acked_psn == requester->next_psn ||
+	    weft_psn_distance(psn, requester->acked_psn))
+		return 0;
+	return weft_request_span(send, requester->acked_psn) - 1;
+}
+
+static u32 requests_awaited(const struct weft_qp *qp, u32 psn, u16 kind)
+{
+	const struct weft_responder *responder = &qp->responder;
+	u64 length = responder->target.length;
+
+	if (psn != responder->expected_psn || responder->message != kind ||
+	    responder->requests.packets || responder->feedback.cnp_pause)
+		return 0;
+
+	if (kind == WEFT_IS_SEND)
+		length = weft_memory_length(responder->recv.sge, responder->recv.wqe.num_sge);
+	length = min_t(u64, length, WEFT_MAX_MESSAGE);
+	return length > responder->received ? (u32)(length - responder->received - 1) / qp->mtu : 0;
+}
+
+/* The most packets that @qp can take as a run that begins with @first. */
+u32 weft_run_limit(const struct weft_qp *qp, const struct weft_packet *first)
+{
+	u32 awaited;
+
+	if (first->traits & WEFT_IS_ONLY || first->payload_length != qp->mtu || first->congested ||
+	    qp->service != WEFT_SERVICE_RC || first->opcode & WEFT_SERVICE_MASK ||
+	    !(first->traits & WEFT_HAS_PAYLOAD))
+		return 1;
+
+	awaited = first->traits & WEFT_IS_RESPONSE ? responses_awaited(qp, first->psn) :
+						     requests_awaited(qp, first->psn, first->traits);
+	return clamp(awaited, 1U, min(MAX_RUN_BYTES / qp->mtu, WEFT_MAX_PIECES));
+}
+
+/* Adds the packet that follows @run, which is below its limit. */
+void weft_run_extend(struct weft_packet *run, struct weft_pieces *pieces, const u8 *payload,
+		     bool ack_request)
+{
+	if (!run->followers) {
+		pieces->piece[0] = (struct weft_piece) { run->payload, run->payload_length };
+		run->pieces = pieces;
+	}
+
+	pieces->piece[++run->followers] = (struct weft_piece) { payload, pieces->piece[0].length };
+	pieces->count = run->followers + 1;
+	run->payload_length += pieces->piece[0].length;
+	run->ack_request |= ack_request;
+}
+
+static u32 send_by_shortcut(struct weft_visit *visit, struct weft_packet *packet,
+			    const struct weft_buffers *buffers, u32 offset, u32 count)
+{
+	count = min(count, weft_run_limit(visit->guest->qp, packet));
+	packet->followers = count - 1;
+	packet->payload_length *= count;
+	if (!weft_memory_lend(visit, buffers, offset, packet))
+		return 0;
+
+	weft_shortcut_deliver(visit, packet);
+	return count;
+}
+
+/*
+ * Sends up to @count middle packets of a @kind of message, none of which asks for
+ * an ACK, and leaves budget for one more. Returns how many it sent.
+ */
+u32 weft_run_send(struct weft_visit *visit, u16 kind, u32 psn, const struct weft_buffers *buffers,
+		  u32 offset, u32 count)
+{
+	const struct weft_qp *qp = visit->qp;
+	u32 cost = max(qp->mtu, WEFT_MIN_PACKET_COST), sent;
+	struct weft_packet packet = {
+		.opcode = weft_wire_opcode(WEFT_SERVICE_RC, kind),
+		.pkey = WEFT_DEFAULT_PKEY,
+		.dest_qpn = qp->dest_qpn,
+		.psn = psn & WEFT_PSN_MASK,
+		.payload_length = qp->mtu,
+	};
+	u8 bth[WEFT_BTH_SIZE];
+
+	count = min(count, visit->budget > 0 ? (visit->budget - 1) / cost : 0);
+	if (count && weft_shortcut_admits(visit, &packet))
+		return send_by_shortcut(visit, &packet, buffers, offset, count);
+
+	weft_wire_build(&packet, bth);
+	for (sent = 0; sent < count; sent++) {
+		u8 *buffer = weft_host_reserve(visit->tx, WEFT_BTH_SIZE + qp->mtu);
+
+		if (!buffer)
+			break;
+		weft_wire_copy_bth(buffer, bth, psn + sent);
+		if (!weft_memory_read(visit, buffers, offset + sent * qp->mtu,
+				      buffer + WEFT_BTH_SIZE, qp->mtu))
+			break;
+		weft_host_commit(visit->tx);
+	}
+	visit->budget -= sent * cost;
+	return sent;
+}

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The peer's ordinary receive function gets a packet that was never built, whose
+ * payload is still in the sender's memory. So there is one copy and no CRC, and
+ * every rule about keys, receives and completions stays in one place.
+ *
+ * Only the very packet that the peer awaits goes this way. It can then overtake
+ * nothing, is never held, and the link can take over at any point.
+ */
+
+#include "engine/qp.h"
+#include "engine/shortcut.h"
+
+static bool awaits(const struct weft_qp *peer, const struct weft_packet *packet)
+{
+	if (packet->traits & WEFT_IS_RESPONSE)
+		return !weft_psn_distance(packet->psn, peer->requester.acked_psn) &&
+		       !weft_requester_is_catching_up(peer);
+	return packet->psn == peer->responder.expected_psn && !weft_responder_backlog(peer);
+}
+
+bool __weft_shortcut_admits(struct weft_visit *visit, struct weft_packet *packet)
+{
+	if (!visit->guest && weft_host_may_hold_two_regions())
+		visit->guest = weft_host_visit_peer(visit);
+	if (!visit->guest) {
+		visit->peer_is_near = false;
+		return false;
+	}
+
+	packet->traits = weft_wire_traits(packet->opcode);
+	packet->pkey = WEFT_DEFAULT_PKEY;
+
+	/* A key cannot be changed while the sender's region is held. */
+	return !(packet->traits & WEFT_HAS_INVALIDATE) && awaits(visit->guest->qp, packet);
+}
+
+void weft_shortcut_deliver(struct weft_visit *visit, const struct weft_packet *packet)
+{
+	struct weft_visit *guest = visit->guest;
+
+	weft_visit_spend(visit, packet->payload_length);
+	visit->shortcut_packets += 1 + packet->followers;
+	visit->shortcut_bytes += packet->payload_length;
+
+	guest->is_guest = true;
+	if (packet->traits & WEFT_IS_RESPONSE)
+		weft_requester_receive(guest, packet);
+	else
+		weft_responder_receive(guest, packet);
+	guest->is_guest = false;
+}
