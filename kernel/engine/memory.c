@@ -201,6 +201,11 @@ bool weft_memory_lend(struct weft_visit *visit, const struct weft_buffers *buffe
 		length -= piece->length;
 	}
 	packet->pieces = pieces;
+
+	/* The last word of a message is stored in one piece, and so must come in one. */
+	if (packet->traits & WEFT_IS_LAST && pieces->count > 1 &&
+	    pieces->piece[pieces->count - 1].length < sizeof(u64))
+		return false;
 	return !length;
 }
 

@@ -285,13 +285,13 @@ bool weft_wire_follows(const u8 *bth, const struct weft_packet *run)
 	       !weft_psn_distance(get_unaligned_be32(bth + 8), run->psn + run->followers + 1);
 }
 
-/* Whether its reliable sender will send more before it waits for anything. */
+/* Whether it is a request whose reliable sender will send more before it waits for anything. */
 bool weft_wire_awaits_more(const u8 *bth)
 {
 	u16 traits = weft_wire_traits(bth[0]);
 
 	return !(bth[0] & WEFT_SERVICE_MASK) && traits & WEFT_HAS_PAYLOAD &&
-	       !(traits & WEFT_IS_LAST) && !weft_wire_asks_for_ack(bth);
+	       !(traits & (WEFT_IS_LAST | WEFT_IS_RESPONSE)) && !weft_wire_asks_for_ack(bth);
 }
 
 bool weft_wire_is_response(const u8 *bth)

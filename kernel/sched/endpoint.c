@@ -215,7 +215,7 @@ void weft_host_count(struct weft_qp *qp, enum weft_counter counter)
 
 struct weft_atomics *weft_host_alloc_atomics(struct weft_qp *qp)
 {
-	return kzalloc(sizeof(struct weft_atomics), GFP_NOWAIT | __GFP_NOWARN);
+	return kzalloc(sizeof(struct weft_atomics), GFP_ATOMIC | __GFP_NOWARN);
 }
 
 void weft_host_free_atomics(struct weft_atomics *atomics)

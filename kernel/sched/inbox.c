@@ -16,8 +16,9 @@
 #define PORT_BYTES_CEILING	SZ_256M
 /* Early packets share the port's limit, but leave room for those that they wait for. */
 #define MAX_PORT_BYTES_TO_HOLD	SZ_64M
-/* In packet bytes. What a dead peer leaves gathered must never crowd out others. */
-#define MAX_GATHERED		SZ_32K
+/* What a dead peer leaves gathered must never crowd out others. */
+#define MAX_GATHERED_PACKET_BYTES SZ_32K
+#define MAX_GATHERED_BYTES	SZ_256K
 #define MAX_PORT_BYTES_TO_GATHER SZ_32M
 #define PORT_BYTES_BATCH	SZ_256K
 
@@ -49,10 +50,18 @@ static bool has_room(struct weft_inbox *inbox)
 	       percpu_counter_read(&inbox->port->inbox_bytes) < limit;
 }
 
-/* Consumes @skb. Returns false if it was dropped. */
+static bool may_gather(struct weft_inbox *inbox)
+{
+	return inbox->packet_bytes < MAX_GATHERED_PACKET_BYTES &&
+	       inbox->bytes < MAX_GATHERED_BYTES &&
+	       percpu_counter_read(&inbox->port->inbox_bytes) < MAX_PORT_BYTES_TO_GATHER;
+}
+
+/* Consumes @skb. Returns whether the inbox may wait for more, so that one visit takes in all. */
 bool weft_inbox_add(struct weft_inbox *inbox, struct sk_buff *skb)
 {
 	enum weft_counter reason = WEFT_COUNT_RX_OVERRUN;
+	bool may_wait = false;
 
 	spin_lock(&inbox->queue.lock);
 	if (inbox->closed) {
@@ -62,21 +71,15 @@ bool weft_inbox_add(struct weft_inbox *inbox, struct sk_buff *skb)
 		WRITE_ONCE(inbox->packet_bytes, inbox->packet_bytes + weft_rx_bytes_left(skb));
 		__skb_queue_tail(&inbox->queue, skb);
 		skb = NULL;
+		may_wait = may_gather(inbox);
 	}
 	spin_unlock(&inbox->queue.lock);
 
-	if (!skb)
-		return true;
-	weft_port_count(inbox->port, reason, weft_rx_packets_left(skb));
-	kfree_skb(skb);
-	return false;
-}
-
-/* Whether what it has may wait for more, so that one visit takes in all. */
-bool weft_inbox_may_gather(struct weft_inbox *inbox)
-{
-	return READ_ONCE(inbox->packet_bytes) < MAX_GATHERED &&
-	       percpu_counter_read(&inbox->port->inbox_bytes) < MAX_PORT_BYTES_TO_GATHER;
+	if (skb) {
+		weft_port_count(inbox->port, reason, weft_rx_packets_left(skb));
+		kfree_skb(skb);
+	}
+	return may_wait;
 }
 
 /* In packet bytes, for the visitor. */

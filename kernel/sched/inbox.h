@@ -19,7 +19,6 @@ struct weft_inbox {
 
 void weft_inbox_init(struct weft_inbox *inbox, struct weft_port *port);
 bool weft_inbox_add(struct weft_inbox *inbox, struct sk_buff *skb);
-bool weft_inbox_may_gather(struct weft_inbox *inbox);
 u32 weft_inbox_backlog(const struct weft_inbox *inbox);
 struct sk_buff *weft_inbox_peek(struct weft_inbox *inbox);
 void weft_inbox_pop(struct weft_inbox *inbox);

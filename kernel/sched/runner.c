@@ -203,9 +203,7 @@ void weft_runner_deliver(struct weft_runner *runner, struct sk_buff *skb, enum w
 	enum weft_sequel sequel = WEFT_SEQUEL_HERE;
 	int visits = urgency == WEFT_IN_A_WORKER ? 0 : SOFTIRQ_VISITS;
 
-	if (!weft_inbox_add(&runner->inbox, skb))
-		return;
-	if (urgency == WEFT_WITH_THE_NEXT && weft_inbox_may_gather(&runner->inbox))
+	if (weft_inbox_add(&runner->inbox, skb) && urgency == WEFT_WITH_THE_NEXT)
 		return;
 
 	/* Pairs with run_job(): either the worker sees the batch, or we visit. */

@@ -71,10 +71,14 @@ static struct weft_job *take(unsigned int cpu)
 /* Runs one of this CPU's jobs: in its thread, or in a task that would otherwise just spin. */
 void weft_worker_help(void)
 {
-	struct weft_job *job = take(raw_smp_processor_id());
+	struct weft_job *job;
 
+	/* Nobody else would run a job that a preempted task has taken. */
+	local_bh_disable();
+	job = take(smp_processor_id());
 	if (job)
 		job->run(job);
+	local_bh_enable();
 }
 
 static void set_accepting(unsigned int cpu, bool accepting)

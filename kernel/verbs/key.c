@@ -88,10 +88,13 @@ static void let_writer_by(const struct weft_key *key)
 		cpu_relax();
 }
 
-/* Whoever holds one region cannot wait for a writer of the next, and so must not starve it. */
+/*
+ * Whoever holds one region cannot wait for a writer of the next, and so must not
+ * starve it. With PREEMPT_RT, a reader always waits.
+ */
 bool weft_host_may_hold_two_regions(void)
 {
-	return !atomic_read(&blocked_writers);
+	return !IS_ENABLED(CONFIG_PREEMPT_RT) && !atomic_read(&blocked_writers);
 }
 
 struct weft_region *weft_host_get_region(struct weft_qp *qp, u32 value, bool second)

@@ -20,7 +20,7 @@ from endpoint import BUFFER_SIZE, QKEY, Endpoint, wait_until
 
 ROCE_PORT, HELLO_PORT = 4791, 4792
 OWN_QPN, FIRST_PSN = 0x77, 0xFFFFFC
-SEND_ONLY, WRITE_ONLY, ACKNOWLEDGE, UD_SEND_ONLY, CNP = 0x04, 0x0A, 0x11, 0x64, 0x81
+SEND_MIDDLE, SEND_ONLY, WRITE_ONLY, ACKNOWLEDGE, UD_SEND_ONLY, CNP = 0x01, 0x04, 0x0A, 0x11, 0x64, 0x81
 UC = 0x20
 ACK, RNR_NAK, SEQUENCE_NAK, ACCESS_NAK = 0x1F, 0x20, 0x60, 0x62
 DONT_FRAGMENT = 0x4000
@@ -40,9 +40,8 @@ def icrc(datagram):
     return struct.pack("<I", zlib.crc32(b"\xff" * 8 + masked))
 
 
-def bth(opcode, qpn, psn, migrated=True, congested=False, pkey=0xFFFF):
+def bth(opcode, qpn, psn, migrated=True, congested=False, pkey=0xFFFF, ack_request=0x80000000):
     marks = 0xC0000000 if congested else 0
-    ack_request = 0x80000000
     return struct.pack("!BBHII", opcode, migrated << 6, pkey, marks | qpn, ack_request | psn % 2**24)
 
 
@@ -147,6 +146,14 @@ def falls_silent():
     assert target.mr.read(8, 8) == bytes(8), "the early packet was held for good"
 
 
+def never_asks(datagrams):
+    """Tiny packets that promise more take up far more memory than their bytes."""
+    before = counters()["rx_bad_opcode"]
+    for psn in range(1500):
+        send(bth(SEND_MIDDLE, datagrams.qp.qp_num, psn, ack_request=0))
+    wait_until(lambda: counters()["rx_bad_opcode"] >= before + 750, "the inbox to be read")
+
+
 def main():
     target = Endpoint(device, gid_index, e.IBV_QPT_RC)
     target.connect(own, OWN_QPN, FIRST_PSN)
@@ -154,6 +161,7 @@ def main():
     datagrams.start_datagrams()
     mistakes(target, datagrams, unusual_headers(target))
     falls_silent()
+    never_asks(datagrams)
 
 
 main()
