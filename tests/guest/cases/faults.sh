@@ -6,6 +6,8 @@
 # shellcheck source=tests/guest/faults/faults.sh
 source "$TOP/tests/guest/faults/faults.sh"
 
+RACES='Process.*:Fork.*:Revocation.*:Teardown.*:Overflow.*'
+
 network() {
 	local fault
 
@@ -76,6 +78,11 @@ quotas() {
 	CGROUP=/sys/fs/cgroup/limited faults_test 'Quota.*:Cgroup.*-Quota.EvenRoot*'
 }
 
+races_by_shortcut() {
+	within_host faults_test "$RACES:Vandal.*"
+	expect_counter weft_a shortcut_packets -ge 10000
+}
+
 sweep() {
 	two_hosts
 	crossing 200000 1000 faults_test 'Sweep.*'
@@ -89,7 +96,8 @@ ONCE=1 testcase dead-peer between_hosts faults_test 'Dead*'
 ONCE=1 TIMEOUT=120 testcase removal removal
 LONG=1 testcase removal-under-rdma-cm removal_under_rdma_cm
 
-ONCE=1 TIMEOUT=180 testcase races between_hosts faults_test 'Process.*:Fork.*:Revocation.*:Teardown.*:Overflow.*'
+ONCE=1 TIMEOUT=180 testcase races between_hosts faults_test "$RACES"
+ONCE=1 TIMEOUT=240 testcase races-by-shortcut races_by_shortcut
 ONCE=1 TIMEOUT=120 testcase vandal between_hosts faults_test 'Vandal.*:Isolation.*'
 ONCE=1 testcase quotas quotas
 LONG=1 testcase root-quota between_hosts faults_test 'Quota.EvenRoot*'

@@ -25,8 +25,17 @@ on_loopback() {
 	ip -n a link set lo up
 	add_device a weft
 	wait_for host_is_ready a
+	echo 0 >/sys/module/weft/parameters/shortcut
 	SERVER=a FAMILY=4 verbs_test "$BASICS"
 	SERVER=a FAMILY=6 verbs_test "$BASICS"
+	expect_counter weft_a shortcut_packets -eq 0
+}
+
+# own_address SHORTCUT -ge|-eq PACKETS
+own_address() {
+	echo "$1" >/sys/module/weft/parameters/shortcut
+	within_host verbs_test "$BASICS:$RELIABLE:Protection.Remote*:NotReady.*"
+	expect_counter weft_a shortcut_packets "$2" "$3"
 }
 
 # Hosts a and b are one namespace, which holds both ends of the veth pair.
@@ -38,6 +47,7 @@ second_local_device() {
 	on a sysctl -q net.ipv4.conf.{all,eth0,eth1}.{accept_local=1,rp_filter=0,arp_ignore=1}
 	bring_up a b
 	crossing 10 10 verbs_test "$BASICS"
+	expect_counter weft_b shortcut_packets -eq 0
 }
 
 # impaired batches|packets NETEM_OPTION...: netem takes a batch as one packet unless it is cut up.
@@ -80,7 +90,8 @@ TIMEOUT=240 testcase all across '-Huge.*:ThreeHosts.*'
 ONCE=1 TIMEOUT=180 testcase huge between_hosts verbs_test 'Huge.*'
 ONCE=1 FAMILY=6 testcase ipv6 across "$BASICS:RandomMix.*Classic:Datagram.*:Multicast.*"
 LONG=1 MTU=9000 testcase jumbo across "$BASICS:Data.EveryPathMtu/*Classic:RandomMix.*Extended"
-ONCE=1 testcase own-address within_host verbs_test "$BASICS:RandomMix.*Classic:Protection.Remote*:NotReady.*"
+ONCE=1 TIMEOUT=120 testcase own-address own_address 1 -ge 10000
+LONG=1 TIMEOUT=120 testcase own-address-no-shortcut own_address 0 -eq 0
 ONCE=1 testcase mtu-mismatch mtu_mismatch_is_counted
 ONCE=1 testcase loopback on_loopback
 ONCE=1 testcase second-local-device second_local_device

@@ -94,6 +94,7 @@ void vandalise_rings(ibv_qp_type type) {
     });
     const auto opcodes = data_opcodes(type);
     const auto bells = doorbells();
+    const std::array commands{WEFT_DOORBELL_SEND, WEFT_DOORBELL_RECV, WEFT_DOORBELL_PROGRESS};
 
     ASSERT_GE(queues.size(), 10U);
     connect(*near, *far, {.timeout = 12, .rnr_timer = 1});
@@ -107,7 +108,7 @@ void vandalise_rings(ibv_qp_type type) {
         near->try_post({between(*near, *far, opcodes.at(random_below(opcodes.size())),
                                 random_below(type == IBV_QPT_UD ? KiB : 8 * KiB))});
         for (const int bell : bells)
-            ioctl(bell, random_below(2) ? WEFT_DOORBELL_SEND : WEFT_DOORBELL_RECV,
+            ioctl(bell, commands.at(random_below(commands.size())),
                   (random_below(2) ? near : far)->number());
     }
     spoiler.await_step();

@@ -36,6 +36,12 @@ run_race() {
 	CLIENT=c SERVER=d faults_test "$picked"
 }
 
+run_by_shortcut() {
+	pick "${RACES[@]}"
+	CLIENT=c SERVER=c faults_test "$picked"
+	CLIENT=c SERVER=c verbs_test 'RandomMix.*Classic'
+}
+
 run_churn() {
 	CLIENT=c SERVER=d churn 20
 }
@@ -62,8 +68,8 @@ starve_briefly() {
 }
 
 mix() {
-	local -a steps=(disturb_network{,,,,} run_operations{,,} run_race{,,} run_churn lower_mtu
-		remove_and_restore unplug_cpu)
+	local -a steps=(disturb_network{,,,,} run_operations{,,} run_race{,,} run_by_shortcut
+		run_churn lower_mtu remove_and_restore unplug_cpu)
 	local end=$((SECONDS + MINUTES * 60)) count step
 
 	[[ ! -d ${INJECTORS[0]} ]] || steps+=(starve_briefly)
