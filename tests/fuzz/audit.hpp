@@ -15,6 +15,12 @@ struct Packet {
         headers.payload = nullptr;
     }
 
+    weft_packet whole() const {
+        weft_packet packet = headers;
+        packet.payload = payload.data();
+        return packet;
+    }
+
     weft_packet headers;
     Bytes payload;
 };

@@ -220,6 +220,19 @@ void End::call(weft_visit& visit, const Half& half, const weft_packet* packet) {
     sent_.clear();
 }
 
+void End::take_run(weft_visit& visit, Half& half) {
+    weft_packet run = half.inbox.front().whole();
+    const size_t limit = std::min<size_t>(weft_run_limit(visit.qp, &run), half.inbox.size());
+
+    for (size_t index = 1; index < limit; index++) {
+        const weft_packet next = half.inbox[index].whole();
+        if (!host_run_extend(&run, &pieces_, &next))
+            break;
+    }
+    call(visit, half, &run);
+    half.inbox.erase(half.inbox.begin(), half.inbox.begin() + 1 + run.followers);
+}
+
 // Held requests go one to a call, so that the audit sees the memory that each of them finds.
 void End::work_off_backlog(weft_visit& visit) {
     while (node.allocated && weft_responder_backlog(visit.qp) && visit.budget > 0 &&
@@ -243,16 +256,14 @@ void End::visit(Half& half, u64 now, int budget, u32 room) {
     visit.budget = budget;
     tx_.room = room;
 
-    for (;; half.inbox.pop_front()) {
+    for (;;) {
         if (!is_requester && weft_responder_backlog(visit.qp))
             work_off_backlog(visit);
         if (half.inbox.empty() || visit.budget <= 0 ||
             (is_requester ? weft_requester_is_catching_up(visit.qp)
                           : weft_responder_backlog(visit.qp)))
             break;
-        weft_packet packet = half.inbox.front().headers;
-        packet.payload = half.inbox.front().payload.data();
-        call(visit, half, &packet);
+        take_run(visit, half);
     }
     if (is_requester || (!visit.again && !visit.stalled))
         call(visit, half, nullptr);

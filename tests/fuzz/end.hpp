@@ -71,10 +71,12 @@ private:
     bool post(weft_ring& ring, Half& half, std::span<const std::byte> wqe,
               std::span<const std::byte> data);
     void call(weft_visit& visit, const Half& half, const weft_packet* packet);
+    void take_run(weft_visit& visit, Half& half);
     void work_off_backlog(weft_visit& visit);
     void capture(const host_batch& batch);
 
     weft_tx tx_;
+    weft_pieces pieces_{};
     std::vector<Packet> sent_;
     u64 receives_ = 0;
 };

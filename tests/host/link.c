@@ -115,3 +115,32 @@ bool host_rx_next(struct host_rx *rx, struct weft_packet *packet)
 	}
 	return false;
 }
+
+/* Makes the packet just read as long a run as @visit can take, as the module does. */
+void host_rx_extend(struct host_rx *rx, struct weft_packet *run, const struct weft_visit *visit)
+{
+	struct weft_segments *segments = &rx->segments;
+	u32 size = WEFT_BTH_SIZE + run->payload_length + WEFT_ICRC_SIZE;
+	u32 limit = weft_run_limit(visit->qp, run);
+
+	while (--limit && size == segments->segment_size && size <= segments->end - segments->offset)
+		if (!weft_segments_extend(segments, &rx->envelope, rx->bytes + segments->offset,
+					  run, visit->pieces))
+			break;
+}
+
+/* Adds @next if it could have shared a batch with @run, which is below its limit, and follows. */
+bool host_run_extend(struct weft_packet *run, struct weft_pieces *pieces,
+		     const struct weft_packet *next)
+{
+	u8 bytes[WEFT_MAX_SEGMENT];
+
+	if (next->congested || next->payload_length != run->payload_length / (1 + run->followers))
+		return false;
+
+	weft_wire_build(next, bytes);
+	if (!weft_wire_follows(bytes, run))
+		return false;
+	weft_run_extend(run, pieces, next->payload, next->ack_request);
+	return true;
+}

@@ -5,6 +5,7 @@
 
 #include "engine/batch.h"
 #include "engine/host.h"
+#include "engine/run.h"
 
 #define HOST_UNLIMITED	0xffffffffU
 
@@ -44,5 +45,10 @@ struct host_rx {
 
 void host_rx_init(struct host_rx *rx, const struct host_batch *batch);
 bool host_rx_next(struct host_rx *rx, struct weft_packet *packet);
+void host_rx_extend(struct host_rx *rx, struct weft_packet *run, const struct weft_visit *visit);
+
+/* For packets that have been parsed already. */
+bool host_run_extend(struct weft_packet *run, struct weft_pieces *pieces,
+		     const struct weft_packet *next);
 
 #endif /* HOST_LINK_H */

@@ -17,6 +17,8 @@ struct host_region {
 	void *pages[];
 };
 
+bool host_forbids_two_regions;
+
 /* With every right. The caller may change any field but the key. */
 struct weft_region *host_node_register(struct host_node *node, void *bytes, u64 length, u64 iova)
 {
@@ -62,7 +64,7 @@ bool host_node_invalidate(struct host_node *node, u32 key)
 {
 	struct host_region *entry = find(node, key);
 
-	assert(!node->held);
+	assert(!host_node_holds_region(node));
 	if (entry)
 		entry->valid = false;
 	return entry;
@@ -77,24 +79,39 @@ void host_node_destroy(struct host_node *node)
 	node->regions = NULL;
 }
 
-struct weft_region *weft_host_get_region(struct weft_qp *qp, u32 key)
+/* Two QPs may stand for neighbours on one device and yet have a node each. */
+static bool either_holds_region(const struct host_qp *qp)
+{
+	return host_node_holds_region(qp->node) ||
+	       (qp->guest && host_node_holds_region(host_qp_of(qp->guest->qp)->node));
+}
+
+bool weft_host_may_hold_two_regions(void)
+{
+	return !host_forbids_two_regions;
+}
+
+struct weft_region *weft_host_get_region(struct weft_qp *qp, u32 key, bool second)
 {
 	struct host_node *node = host_qp_of(qp)->node;
+	struct weft_region **slot = second ? &node->second : &node->held;
 	struct host_region *entry = find(node, key);
 
-	assert(!node->held);
-	if (!entry)
-		return NULL;
-	node->held = &entry->region;
-	return node->held;
+	if (second)
+		assert(!node->second && !host_forbids_two_regions);
+	else
+		assert(!either_holds_region(host_qp_of(qp)));
+	*slot = entry ? &entry->region : NULL;
+	return *slot;
 }
 
 void weft_host_put_region(struct weft_region *region)
 {
 	struct host_node *node = ((struct host_region *)region)->node;
+	struct weft_region **slot = node->second == region ? &node->second : &node->held;
 
-	assert(node->held == region);
-	node->held = NULL;
+	assert(*slot == region);
+	*slot = NULL;
 }
 
 /* Windows and fast registration are the module's work, and are refused here. */
@@ -107,6 +124,7 @@ enum ib_wc_status weft_host_change_key(struct weft_qp *qp, const struct weft_sen
 
 bool weft_host_invalidate(struct weft_qp *qp, u32 key)
 {
+	assert(!either_holds_region(host_qp_of(qp)));
 	return host_node_invalidate(host_qp_of(qp)->node, key);
 }
 
@@ -128,6 +146,21 @@ void weft_host_free(struct weft_qp *qp, void *memory, u32 size)
 	assert(node->allocated >= size);
 	node->allocated -= size;
 	free(memory);
+}
+
+struct weft_atomics *weft_host_alloc_atomics(struct weft_qp *qp)
+{
+	struct host_node *node = host_qp_of(qp)->node;
+
+	if (!node->atomics_refusals)
+		return calloc(1, sizeof(struct weft_atomics));
+	node->atomics_refusals--;
+	return NULL;
+}
+
+void weft_host_free_atomics(struct weft_atomics *atomics)
+{
+	free(atomics);
 }
 
 void weft_host_count(struct weft_qp *qp, enum weft_counter counter)

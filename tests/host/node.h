@@ -17,13 +17,23 @@ struct host_node {
 	struct host_region **regions;
 	u32 region_count;
 	struct weft_region *held;	/* by the one visit in progress */
+	struct weft_region *second;	/* by its guest */
 	u64 counters[WEFT_COUNTERS];
 
 	/* Bytes that the engine has allocated. */
 	u64 allocated;
 	u64 peak_allocated;
 	u64 max_allocated;		/* 0 for no limit */
+	u32 atomics_refusals;		/* allocations for atomics that are yet to fail */
 };
+
+/* As when some key's writer is waiting: no visit may then take a guest. */
+extern bool host_forbids_two_regions;
+
+static inline bool host_node_holds_region(const struct host_node *node)
+{
+	return node->held || node->second;
+}
 
 struct weft_region *host_node_register(struct host_node *node, void *bytes, u64 length, u64 iova);
 bool host_node_has_key(const struct host_node *node, u32 key);

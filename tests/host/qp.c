@@ -110,9 +110,19 @@ void host_qp_receive(struct weft_visit *visit, const struct weft_packet *packet,
 
 void host_qp_end_visit(struct weft_visit *visit)
 {
+	struct host_qp *qp = host_qp_of(visit->qp);
+
 	weft_visit_end(visit);
-	assert(!host_qp_of(visit->qp)->node->held);
+	assert(!host_node_holds_region(qp->node));
+	assert(!visit->guest || !visit->guest->held);
+	qp->guest = NULL;
 	host_tx_flush(visit->tx);
+}
+
+struct weft_visit *weft_host_visit_peer(struct weft_visit *visit)
+{
+	assert(visit->peer_is_near && !visit->guest && !host_forbids_two_regions);
+	return host_qp_of(visit->qp)->guest;
 }
 
 bool weft_host_take_shared(struct weft_qp *qp, struct weft_recv *recv)

@@ -38,6 +38,9 @@ struct host_qp {
 	u32 cq_tail;
 
 	u32 events;		/* a bit for each enum ib_event_type not yet taken */
+
+	/* For the next visit to have if it asks, or NULL. Run and end it after that one. */
+	struct weft_visit *guest;
 };
 
 static inline struct host_qp *host_qp_of(struct weft_qp *qp)

@@ -50,11 +50,13 @@ Endpoint::Endpoint(World& world, const Scenario& scenario, const EndPlan& plan, 
     tx_.batch_packets = scenario.network.batch_packets;
 }
 
-void Endpoint::arrive(const weft_packet& packet) {
-    Half& half = packet.traits & WEFT_IS_RESPONSE ? requester_ : responder_;
-    Arrival& arrival = half.inbox.emplace_back(
-        Arrival{packet, {packet.payload, packet.payload + packet.payload_length}});
-    arrival.packet.payload = arrival.payload.data();
+void Endpoint::arrive(const host_batch& batch, bool for_requester) {
+    Half& half = for_requester ? requester_ : responder_;
+    Arrival& arrival = half.inbox.emplace_back();
+
+    arrival.bytes.assign(batch.bytes, batch.bytes + batch.length);
+    host_rx_init(&arrival.rx, &batch);
+    arrival.rx.bytes = arrival.bytes.data();
     wake(half);
 }
 
@@ -81,14 +83,30 @@ void Endpoint::wake(Half& half) {
                  [this, &half] { visit(half); });
 }
 
+void Endpoint::take_run(host_rx& rx, weft_visit& visit) {
+    const Faults& faults = scenario_.network.faults;
+    weft_packet run{};
+    const bool found = host_rx_next(&rx, &run);
+
+    check(!rx.dropped || faults.corruption > 0, "a sound packet was refused");
+    if (!found)
+        return;
+
+    run.congested = world_.random.chance(faults.marking);
+    host_rx_extend(&rx, &run, &visit);
+    world_.trace("qp{} <- {} psn {}{}", qp_->engine.qpn, name_of(run), run.psn,
+                 run.followers ? fmt::format(" and {} more", run.followers) : "");
+    host_qp_receive(&visit, &run, &origin);
+}
+
 void Endpoint::take_arrivals(Half& half, weft_visit& visit) {
     while (!half.inbox.empty() && visit.budget > 0 &&
            (&half == &requester_ ? !weft_requester_is_catching_up(visit.qp)
                                  : !weft_responder_backlog(visit.qp))) {
-        const weft_packet& packet = half.inbox.front().packet;
-        world_.trace("qp{} <- {} psn {}", qp_->engine.qpn, name_of(packet), packet.psn);
-        host_qp_receive(&visit, &packet, &origin);
-        half.inbox.pop_front();
+        host_rx& rx = half.inbox.front().rx;
+        take_run(rx, visit);
+        if (!weft_segments_next_size(&rx.segments))
+            half.inbox.pop_front();
         observe_progress();
         poll();
     }
@@ -99,6 +117,7 @@ void Endpoint::visit(Half& half) {
     weft_visit visit{};
     visit.qp = &qp_->engine;
     visit.tx = &tx_;
+    visit.pieces = &pieces_;
     visit.now_ns = world_.now();
     visit.budget = static_cast<int>(world_.random.between(1, plan_.max_budget));
     tx_.room = link_.room_for_visit();

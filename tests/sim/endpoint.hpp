@@ -23,7 +23,7 @@ public:
     Endpoint(const Endpoint&) = delete;
     ~Endpoint() { host_qp_destroy(qp_); }
 
-    void arrive(const weft_packet& packet);
+    void arrive(const host_batch& batch, bool for_requester);
     void post_send(const weft_send_wqe& wqe, const void* data, size_t size);
     void ring_receive_doorbell() { wake(responder_); }
     void move(ib_qp_state state);
@@ -37,8 +37,8 @@ public:
 
 private:
     struct Arrival {
-        weft_packet packet;
-        std::vector<u8> payload;
+        std::vector<u8> bytes;
+        host_rx rx;
     };
     struct Half {
         std::deque<Arrival> inbox;
@@ -47,6 +47,7 @@ private:
 
     void wake(Half& half);
     void visit(Half& half);
+    void take_run(host_rx& rx, weft_visit& visit);
     void take_arrivals(Half& half, weft_visit& visit);
     void set_timer(Time deadline);
     void observe_progress();
@@ -59,6 +60,7 @@ private:
     Link& link_;
     host_qp* qp_;
     weft_tx tx_;
+    weft_pieces pieces_{};
     Half requester_;
     Half responder_;
     Time deadline_ = 0;

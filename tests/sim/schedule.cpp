@@ -121,15 +121,14 @@ private:
             .first->second;
     }
 
+    // A batch comes from one visit, so its first sound packet speaks for the rest.
     void route(const host_batch& batch) {
         host_rx rx{};
         weft_packet packet{};
 
         host_rx_init(&rx, &batch);
-        while (host_rx_next(&rx, &packet)) {
-            packet.congested = world_.random.chance(scenario_.network.faults.marking);
-            ends_.at(packet.dest_qpn).endpoint.arrive(packet);
-        }
+        if (host_rx_next(&rx, &packet))
+            ends_.at(packet.dest_qpn).endpoint.arrive(batch, packet.traits & WEFT_IS_RESPONSE);
         check(!rx.dropped || scenario_.network.faults.corruption > 0, "a sound packet was refused");
     }
 

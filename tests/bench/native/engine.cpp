@@ -63,6 +63,7 @@ struct End {
 
         visit.qp = &qp->engine;
         visit.tx = &tx;
+        visit.pieces = &pieces;
         visit.now_ns = now_ns;
         visit.budget = visit_budget;
         return visit;
@@ -72,6 +73,7 @@ struct End {
     host_qp* qp;
     uint32_t key;
     weft_tx tx{};
+    weft_pieces pieces{};
 };
 
 // The receiver reads each batch where the sender built it, as it does over veth.
@@ -141,8 +143,11 @@ private:
         host_rx rx;
 
         host_rx_init(&rx, batch);
-        while (host_rx_next(&rx, &packet))
+        while (host_rx_next(&rx, &packet)) {
+            if (!(packet.traits & WEFT_IS_ONLY))
+                host_rx_extend(&rx, &packet, &visit);
             weft_responder_receive(&visit, &packet);
+        }
         weft_responder_run(&visit);
         host_qp_end_visit(&visit);
     }

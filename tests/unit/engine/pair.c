@@ -79,6 +79,7 @@ int pair_setup(void **state)
 	host_ring_create(&srq, 16, HOST_RECV_STRIDE);
 	memset(&origin, 0, sizeof(origin));
 	now = 1000 * MS;
+	host_forbids_two_regions = false;
 	return 0;
 }
 
@@ -87,7 +88,7 @@ static int tear_down(struct end *end)
 	const struct host_qp *host = end->host;
 	const char *left = NULL;
 
-	if (end->node.held)
+	if (host_node_holds_region(&end->node))
 		left = "a region held";
 	else if (host && host->cq_head != host->cq_tail)
 		left = "a completion";

@@ -39,6 +39,7 @@ struct end {
 	struct weft_qp *qp;
 	struct weft_region *region;
 	struct weft_visit visit;	/* the latest */
+	struct weft_pieces pieces;
 	struct weft_tx tx;
 	u64 sends;
 	u64 receives;

@@ -48,14 +48,20 @@ TEST(recovery_admits__anything_when_idle)
 	assert_false(weft_recovery_admits(&recovery, 1, 64));
 }
 
-TEST(recovery_wants_ack__twice_a_window_and_when_full)
+TEST(recovery_may_go_unasked__until_half_a_window_or_a_full_one)
 {
 	begin(14, 7, 1024);
-	assert_false(weft_recovery_wants_ack(&recovery, 63, 31));
-	assert_true(weft_recovery_wants_ack(&recovery, 63, 32));
-	assert_true(weft_recovery_wants_ack(&recovery, 64, 1));
+	assert_int_equal(weft_recovery_may_go_unasked(&recovery, 0, 0), 31);
+	assert_int_equal(weft_recovery_may_go_unasked(&recovery, 62, 30), 1);
+	assert_int_equal(weft_recovery_may_go_unasked(&recovery, 62, 31), 0);
+	assert_int_equal(weft_recovery_may_go_unasked(&recovery, 60, 0), 3);
+	assert_int_equal(weft_recovery_may_go_unasked(&recovery, 63, 0), 0);
+	assert_int_equal(weft_recovery_may_go_unasked(&recovery, 100, 50), 0);
 	recovery.window = 1024;
-	assert_true(weft_recovery_wants_ack(&recovery, 64, 64));
+	assert_int_equal(weft_recovery_may_go_unasked(&recovery, 0, 0), 63);
+	assert_int_equal(weft_recovery_may_go_unasked(&recovery, 63, 63), 0);
+	recovery.one_at_a_time = true;
+	assert_int_equal(weft_recovery_may_go_unasked(&recovery, 0, 0), 0);
 }
 
 TEST(recovery_acked__slow_start_doubles_up_to_a_megabyte)

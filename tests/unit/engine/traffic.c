@@ -8,6 +8,7 @@ struct weft_visit *begin_visit(struct end *end)
 	end->visit = (struct weft_visit) {
 		.qp = end->qp,
 		.tx = &end->tx,
+		.pieces = &end->pieces,
 		.now_ns = now,
 		.budget = end->budget,
 	};
@@ -68,6 +69,18 @@ void drop(struct end *end, u32 count)
 	end->sent_head += count;
 }
 
+/* Passes in the next packet and those that join it, @most in all. Returns how many. */
+static u32 deliver_run(struct end *from, struct end *to, u32 most)
+{
+	struct weft_packet run = *take(from);
+	u32 limit = min(weft_run_limit(to->qp, &run), most);
+
+	while (--limit && host_run_extend(&run, &to->pieces, peek(from, 0)))
+		drop(from, 1);
+	host_qp_receive(&to->visit, &run, &origin);
+	return 1 + run.followers;
+}
+
 /* As one batch: in one visit, unless a READ must be answered on the way. */
 void deliver(struct end *from, u32 count)
 {
@@ -76,8 +89,8 @@ void deliver(struct end *from, u32 count)
 	while (count) {
 		begin_visit(to);
 		do
-			host_qp_receive(&to->visit, take(from), &origin);
-		while (--count && !weft_responder_backlog(to->qp));
+			count -= deliver_run(from, to, count);
+		while (count && !weft_responder_backlog(to->qp));
 		finish_visit(to, to == &a);
 	}
 }
