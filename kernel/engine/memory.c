@@ -84,7 +84,11 @@ static __always_inline void store_in_order(u8 *to, const u8 *from, u32 length)
 	u32 body = length - tail;
 	u64 word;
 
-	memcpy(to, from, body);
+	/* By the short cut, a program can write over its own source. */
+	if ((uintptr_t)to - (uintptr_t)from + body < 2UL * body)
+		memmove(to, from, body);
+	else
+		memcpy(to, from, body);
 	/* Pairs with whatever barrier the watching program has. */
 	smp_wmb();
 	if (tail == sizeof(word)) {

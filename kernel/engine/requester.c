@@ -216,8 +216,8 @@ static enum step send_reliable(struct weft_visit *visit, struct weft_send *send)
 		return STEP_DONE;
 
 	/* The gate may close between two visits, so the last packet of each asks. */
-	ack_request = wants_response || ends_burst(visit, send) || visit->budget <= (int)qp->mtu ||
-		      !unasked;
+	ack_request = wants_response || ends_burst(visit, send) || !unasked ||
+		      visit->budget <= weft_visit_cost(qp->mtu);
 	if (!weft_request_emit(visit, send, psn, ack_request))
 		return STEP_WAIT;
 

@@ -46,8 +46,10 @@ u32 weft_run_limit(const struct weft_qp *qp, const struct weft_packet *first)
 	    !(first->traits & WEFT_HAS_PAYLOAD))
 		return 1;
 
-	awaited = first->traits & WEFT_IS_RESPONSE ? responses_awaited(qp, first->psn) :
-						     requests_awaited(qp, first->psn, first->traits);
+	if (first->traits & WEFT_IS_RESPONSE)
+		awaited = responses_awaited(qp, first->psn);
+	else
+		awaited = requests_awaited(qp, first->psn, first->traits);
 	return clamp(awaited, 1U, min(MAX_RUN_BYTES / qp->mtu, WEFT_MAX_PIECES));
 }
 
@@ -87,7 +89,7 @@ u32 weft_run_send(struct weft_visit *visit, u16 kind, u32 psn, const struct weft
 		  u32 offset, u32 count)
 {
 	const struct weft_qp *qp = visit->qp;
-	u32 cost = max(qp->mtu, WEFT_MIN_PACKET_COST), sent;
+	u32 cost = weft_visit_cost(qp->mtu), sent;
 	struct weft_packet packet = {
 		.opcode = weft_wire_opcode(WEFT_SERVICE_RC, kind),
 		.pkey = WEFT_DEFAULT_PKEY,
@@ -98,7 +100,9 @@ u32 weft_run_send(struct weft_visit *visit, u16 kind, u32 psn, const struct weft
 	u8 bth[WEFT_BTH_SIZE];
 
 	count = min(count, visit->budget > 0 ? (visit->budget - 1) / cost : 0);
-	if (count && weft_shortcut_admits(visit, &packet))
+	if (!count)
+		return 0;
+	if (weft_shortcut_admits(visit, &packet))
 		return send_by_shortcut(visit, &packet, buffers, offset, count);
 
 	weft_wire_build(&packet, bth);

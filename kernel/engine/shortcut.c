@@ -38,9 +38,10 @@ bool __weft_shortcut_admits(struct weft_visit *visit, struct weft_packet *packet
 void weft_shortcut_deliver(struct weft_visit *visit, const struct weft_packet *packet)
 {
 	struct weft_visit *guest = visit->guest;
+	u32 packets = 1 + packet->followers;
 
-	weft_visit_spend(visit, packet->payload_length);
-	visit->shortcut_packets += 1 + packet->followers;
+	weft_visit_spend(visit, max(packet->payload_length, packets * WEFT_MIN_PACKET_COST));
+	visit->shortcut_packets += packets;
 	visit->shortcut_bytes += packet->payload_length;
 
 	guest->is_guest = true;

@@ -42,9 +42,14 @@ struct weft_visit {
 	bool is_guest;		/* just now: its sender holds a region too */
 };
 
+static inline int weft_visit_cost(u32 bytes)
+{
+	return (int)max(bytes, WEFT_MIN_PACKET_COST);
+}
+
 static inline void weft_visit_spend(struct weft_visit *visit, u32 bytes)
 {
-	visit->budget -= (int)max(bytes, WEFT_MIN_PACKET_COST);
+	visit->budget -= weft_visit_cost(bytes);
 }
 
 void weft_visit_end(struct weft_visit *visit);
