@@ -123,7 +123,8 @@ void host_rx_extend(struct host_rx *rx, struct weft_packet *run, const struct we
 	u32 size = WEFT_BTH_SIZE + run->payload_length + WEFT_ICRC_SIZE;
 	u32 limit = weft_run_limit(visit->qp, run);
 
-	while (--limit && size == segments->segment_size && size <= segments->end - segments->offset)
+	while (--limit && size == segments->segment_size &&
+	       size == weft_segments_next_size(segments))
 		if (!weft_segments_extend(segments, &rx->envelope, rx->bytes + segments->offset,
 					  run, visit->pieces))
 			break;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 //
 // Completion queues: both ways to poll, failure, discards, resizing, and several threads at once.
+#include <algorithm>
 #include <numeric>
 #include <thread>
 
@@ -18,6 +19,11 @@ protected:
     }
 
     FakeKernel::Cq& ring() { return kernel.cqs.at(cq->handle); }
+
+    ptrdiff_t turns_lent() const {
+        return std::ranges::count(kernel.doorbells,
+                                  FakeKernel::Doorbell{WEFT_DOORBELL_PROGRESS, 0});
+    }
 
     void add(ibv_qp* source, const Ids& ids) {
         for (const uint64_t id : ids)
@@ -98,6 +104,49 @@ TEST_F(Polling, ExtendedSeesEachEntryOnceAcrossWraps) {
             ASSERT_EQ(ibv_start_poll(extended, &attributes), ENOENT);
         }
     }
+}
+
+TEST_F(Polling, EmptyPollLendsItsCpuOnceEachTimeTheKernelIsBusy) {
+    EXPECT_EQ(ibv_poll_cq(cq, 1, &wc), 0);
+    EXPECT_EQ(turns_lent(), 0);
+
+    ring().control->busy = 1;
+    EXPECT_EQ(ibv_poll_cq(cq, 1, &wc), 0);
+    EXPECT_EQ(ring().control->busy, 0U);
+    EXPECT_EQ(ibv_poll_cq(cq, 1, &wc), 0);
+    EXPECT_EQ(turns_lent(), 1);
+
+    ring().control->busy = 1;
+    EXPECT_EQ(ibv_start_poll(extended, &attributes), ENOENT);
+    EXPECT_EQ(ring().control->busy, 0U);
+    EXPECT_EQ(ibv_start_poll(extended, &attributes), ENOENT);
+    EXPECT_EQ(turns_lent(), 2);
+}
+
+TEST_F(Polling, PollThatFindsAnEntryOrAFailureLendsNothing) {
+    ring().control->busy = 1;
+    add(qp, {1, 2});
+
+    EXPECT_EQ(ibv_poll_cq(cq, 1, &wc), 1);
+    ASSERT_EQ(ibv_start_poll(extended, &attributes), 0);
+    EXPECT_EQ(ibv_next_poll(extended), ENOENT);
+    ibv_end_poll(extended);
+
+    ring().control->failed = 1;
+    EXPECT_LT(ibv_poll_cq(cq, 1, &wc), 0);
+    EXPECT_NE(ibv_start_poll(extended, &attributes), 0);
+    EXPECT_EQ(ring().control->busy, 1U);
+    EXPECT_EQ(turns_lent(), 0);
+}
+
+TEST_F(Polling, RefusedLoanIsStillAnEmptyPoll) {
+    kernel.doorbell_error = ENOTTY;
+
+    ring().control->busy = 1;
+    EXPECT_EQ(ibv_poll_cq(cq, 1, &wc), 0);
+    ring().control->busy = 1;
+    EXPECT_EQ(ibv_start_poll(extended, &attributes), ENOENT);
+    EXPECT_EQ(turns_lent(), 2);
 }
 
 TEST_F(Polling, ArmingAddsToWhatIsArmed) {

@@ -33,12 +33,15 @@ struct end {
 	struct host_qp_shape shape;
 	struct ib_qp_attr attr;
 	int budget;
+	struct end *near;		/* its peer, if the short cut leads there */
+	bool refuses_guest;		/* as if that peer were busy */
 
 	struct host_node node;
 	struct host_qp *host;
 	struct weft_qp *qp;
 	struct weft_region *region;
 	struct weft_visit visit;	/* the latest */
+	struct weft_visit guest;
 	struct weft_pieces pieces;
 	struct weft_tx tx;
 	u64 sends;

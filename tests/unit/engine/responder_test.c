@@ -241,6 +241,64 @@ TEST(responder_receive__duplicate_atomics_are_answered_from_memory)
 	assert_int_equal(*word, count);
 }
 
+TEST(responder_receive__duplicate_atomic_before_any_was_executed)
+{
+	start(WEFT_SERVICE_RC);
+	inject(&b, packet_of(WEFT_OP_FETCH_ADD, PSN - 1, 0));
+	assert_int_equal(queued(&b), 0);
+	assert_null(b.qp->responder.atomics);
+}
+
+/* Adds 1 and then 2 to a word of zero. The first attempts find no memory. */
+static void expect_atomics_to_outlast(u32 refusals)
+{
+	u64 *word = (u64 *)b.memory, *results = (u64 *)a.memory;
+	struct weft_send_wqe wqe = request(IB_WR_ATOMIC_FETCH_AND_ADD);
+	u32 i;
+
+	*word = 0;
+	b.node.atomics_refusals = refusals;
+	for (i = 0; i < 2; i++) {
+		wqe.rdma.compare_add = i + 1;
+		post_sge(wqe, sge_at(&a, i * sizeof(u64), sizeof(u64)));
+	}
+	run_requester(&a);
+	deliver_all(&a);
+	assert_int_equal(queued(&b), 1);
+	assert_int_equal(peek(&b, 0)->syndrome, WEFT_NAK_SEQUENCE);
+	assert_int_equal(peek(&b, 0)->psn, PSN);
+	assert_int_equal(*word, 0);
+
+	for (settle(); a.visit.deadline_ns; settle())
+		await_timer();
+	expect_successes(&a, 0, 2);
+	expect_count(&b, RX_OVERRUN, refusals);
+	expect_count(&a, ACK_TIMEOUTS, 0);
+	assert_int_equal(results[0], 0);
+	assert_int_equal(results[1], 1);
+	assert_int_equal(*word, 3);
+}
+
+TEST(responder_receive__atomic_without_memory_is_asked_for_again)
+{
+	start(WEFT_SERVICE_RC);
+	expect_atomics_to_outlast(1);
+}
+
+TEST(responder_receive__atomic_without_memory_several_times)
+{
+	start(WEFT_SERVICE_RC);
+	expect_atomics_to_outlast(3);
+}
+
+TEST(responder_receive__atomic_without_memory_between_selective_ends)
+{
+	start(WEFT_SERVICE_RC);
+	host_qp_enable_selective(a.host);
+	host_qp_enable_selective(b.host);
+	expect_atomics_to_outlast(3);
+}
+
 TEST(responder_receive__reserved_opcode)
 {
 	start(WEFT_SERVICE_RC);

@@ -3,16 +3,36 @@
 
 #include "pair.h"
 
-struct weft_visit *begin_visit(struct end *end)
+static struct weft_visit visit_to(struct end *end)
 {
-	end->visit = (struct weft_visit) {
+	return (struct weft_visit) {
 		.qp = end->qp,
 		.tx = &end->tx,
 		.pieces = &end->pieces,
 		.now_ns = now,
 		.budget = end->budget,
 	};
+}
+
+struct weft_visit *begin_visit(struct end *end)
+{
+	end->visit = visit_to(end);
+	end->visit.peer_is_near = end->near;
+	if (end->near && !end->refuses_guest) {
+		end->guest = visit_to(end->near);
+		end->host->guest = &end->guest;
+	}
 	return &end->visit;
+}
+
+/* A READ is left for a visit of its own, as the module leaves a long one. */
+static void dismiss_guest(struct weft_visit *guest, bool requester)
+{
+	if (requester)
+		weft_requester_run(guest);
+	else if (!weft_responder_backlog(guest->qp))
+		weft_responder_run(guest);
+	host_qp_end_visit(guest);
 }
 
 static void finish_visit(struct end *end, bool requester)
@@ -22,6 +42,8 @@ static void finish_visit(struct end *end, bool requester)
 	else
 		weft_responder_run(&end->visit);
 	host_qp_end_visit(&end->visit);
+	if (end->visit.guest)
+		dismiss_guest(end->visit.guest, !requester);
 }
 
 void run_requester(struct end *end)

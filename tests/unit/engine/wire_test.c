@@ -202,6 +202,41 @@ TEST(wire_opcode__inverts_traits)
 							  weft_wire_traits(opcode)), opcode);
 }
 
+TEST(wire_follows__only_a_sound_header_for_the_same_qp)
+{
+	struct weft_packet run = packet_of(WEFT_OP_SEND_MIDDLE, PSN, MTU), next = run;
+	u8 bytes[WEFT_BTH_SIZE + MTU];
+
+	next.psn++;
+	weft_wire_build(&next, bytes);
+	assert_true(weft_wire_follows(bytes, &run));
+	bytes[1] ^= 0x01;	/* the version */
+	assert_false(weft_wire_follows(bytes, &run));
+	bytes[1] ^= 0x11;	/* the pad */
+	assert_false(weft_wire_follows(bytes, &run));
+
+	next.dest_qpn++;
+	weft_wire_build(&next, bytes);
+	assert_false(weft_wire_follows(bytes, &run));
+}
+
+TEST(wire_awaits_more__only_in_a_reliable_request_that_asks_nothing)
+{
+	static const u8 awaiting[] = {
+		WEFT_OP_SEND_FIRST, WEFT_OP_SEND_MIDDLE, WEFT_OP_WRITE_FIRST, WEFT_OP_WRITE_MIDDLE,
+	};
+	u32 opcode;
+
+	for (opcode = 0; opcode <= 0xff; opcode++) {
+		u8 bth[WEFT_BTH_SIZE] = { opcode };
+
+		assert_int_equal(weft_wire_awaits_more(bth),
+				 !!memchr(awaiting, opcode, sizeof(awaiting)));
+		put_unaligned_be32(WEFT_BTH_ACK_REQUEST, bth + 8);
+		assert_false(weft_wire_awaits_more(bth));
+	}
+}
+
 TEST(wire_is_response__every_opcode)
 {
 	u32 opcode;
