@@ -31,7 +31,8 @@ $(BUILD)/fuzzed/%.o: %.c
 
 # Clang 14's ASan collides with a PIE where the kernel randomises 32 bits of an address.
 $(FUZZ_PROGRAMS): %: %.o $(FUZZ_HARNESS) $(FUZZ_ENGINE)
-	clang++ $(LDFLAGS) $(SANITIZE) -fsanitize=fuzzer -no-pie -o $@ $^ $(ENGINE_LIBS)
+	clang++ $(LDFLAGS) $(SANITIZE) -fsanitize=fuzzer -no-pie -Wl,--wrap=weft_shortcut_deliver \
+		-o $@ $^ $(ENGINE_LIBS)
 
 $(BUILD)/tests/fuzzers: tests/fuzz/short-run $(FUZZ_PROGRAMS)
 	install $< $@

@@ -195,29 +195,40 @@ void End::capture(const host_batch& batch) {
         check(host_rx_next(&rx, &packet) && !rx.dropped && packet.traits,
               "a packet that was sent does not parse");
         check_round_trip(packet, {batch.bytes + offset, size}, true);
-        sent_.emplace_back(packet);
+        outbox.push_back(sent_.emplace_back(packet));
     }
     std::memset(tx_.bytes, stale, batch.length);
+}
+
+void End::note_lent(const std::vector<Packet>& packets) {
+    host_tx_flush(&tx_);
+    sent_.insert(sent_.end(), packets.begin(), packets.end());
+}
+
+void End::audited(const weft_visit& visit, const weft_packet* packet,
+                  const std::function<void()>& call) {
+    const int budget = visit.budget;
+
+    audit.before(packet);
+    call();
+    host_tx_flush(&tx_);
+    audit.after(packet, sent_, budget);
+    check(!packet || visit.budget < budget, "a packet cost nothing");
+    sent_.clear();
 }
 
 // Passes in @packet, or runs the half if there is none.
 void End::call(weft_visit& visit, const Half& half, const weft_packet* packet) {
     static constexpr weft_origin origin{{0x60}, 0, 0};
-    const int budget = visit.budget;
 
-    audit.before(packet);
-    if (packet)
-        host_qp_receive(&visit, packet, &origin);
-    else if (&half == &requester)
-        weft_requester_run(&visit);
-    else
-        weft_responder_run(&visit);
-    host_tx_flush(&tx_);
-    audit.after(packet, sent_, budget);
-    check(!packet || visit.budget < budget, "a packet cost nothing");
-
-    std::move(sent_.begin(), sent_.end(), std::back_inserter(outbox));
-    sent_.clear();
+    audited(visit, packet, [&] {
+        if (packet)
+            host_qp_receive(&visit, packet, &origin);
+        else if (&half == &requester)
+            weft_requester_run(&visit);
+        else
+            weft_responder_run(&visit);
+    });
 }
 
 void End::take_run(weft_visit& visit, Half& half) {
@@ -246,15 +257,20 @@ void End::work_off_backlog(weft_visit& visit) {
     call(visit, responder, nullptr);
 }
 
-void End::visit(Half& half, u64 now, int budget, u32 room) {
-    const bool is_requester = &half == &requester;
+weft_visit End::begin_visit(const Half& half, u64 now, const Terms& terms) {
     weft_visit visit{};
 
     visit.qp = &engine();
     visit.tx = &tx_;
-    visit.now_ns = is_requester ? now : 0;
-    visit.budget = budget;
-    tx_.room = room;
+    visit.pieces = &pieces_;
+    visit.now_ns = &half == &requester ? now : 0;
+    visit.budget = terms.budget;
+    tx_.room = terms.room;
+    return visit;
+}
+
+void End::finish_visit(weft_visit& visit, Half& half) {
+    const bool is_requester = &half == &requester;
 
     for (;;) {
         if (!is_requester && weft_responder_backlog(visit.qp))
@@ -275,9 +291,34 @@ void End::visit(Half& half, u64 now, int budget, u32 room) {
     (is_requester ? responder : requester).woken |= visit.wake_other;
 }
 
+void End::visit(Half& half, u64 now, const Terms& terms) {
+    weft_visit own = begin_visit(half, now, terms);
+
+    own.peer_is_near = near != nullptr;
+    host_forbids_two_regions = !terms.two_regions;
+    if (!near || !terms.guest)
+        return finish_visit(own, half);
+
+    Half& opposite = &half == &requester ? near->responder : near->requester;
+    weft_visit guest = near->begin_visit(opposite, now, terms);
+    qp->guest = &guest;
+    finish_visit(own, half);
+    if (own.guest)
+        near->finish_visit(guest, opposite);
+}
+
 void End::visit_anyhow(Input& input, Half& half, u64 now) {
-    const int budget = input.one_of({64 * 1024, 64 * 1024, 1, 1500, 5000});
-    visit(half, now, budget, input.up_to(3) == 3 ? input.up_to(3) : HOST_UNLIMITED);
+    visit(half, now,
+          {.budget = input.one_of({64 * 1024, 64 * 1024, 1, 1500, 5000}),
+           .room = input.up_to(3) == 3 ? input.up_to(3) : HOST_UNLIMITED,
+           .guest = !near || input.up_to(3) != 3,
+           .two_regions = !near || !input.rarely()});
+}
+
+Pair::Pair(Input& input) : connection(input), ends{{input, connection, 0}, {input, connection, 1}} {
+    if (connection.service == WEFT_SERVICE_RC && input.flip())
+        for (End& end : ends)
+            end.near = &peer_of(end);
 }
 
 void Pair::deliver(End& from, size_t count) {
@@ -313,8 +354,3 @@ bool Pair::await_timer() {
 }
 
 }  // namespace fuzz
-
-// The oracles allocate for every packet, and the defaults would make that most of a run's time.
-extern "C" const char* __asan_default_options() {  // NOLINT(bugprone-reserved-identifier)
-    return "quarantine_size_mb=8:malloc_context_size=2";
-}

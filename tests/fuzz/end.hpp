@@ -2,6 +2,8 @@
 // A QP of any shape with its node, visited as the module would, and audited at every call.
 #pragma once
 
+#include <functional>
+
 #include "fuzz/audit.hpp"
 
 namespace fuzz {
@@ -29,6 +31,14 @@ struct Half {
     }
 };
 
+// What the host allows one visit.
+struct Terms {
+    int budget = 64 * 1024;
+    u32 room = HOST_UNLIMITED;
+    bool guest = true;
+    bool two_regions = true;
+};
+
 class End {
 public:
     End(Input& input, const Connection& its_connection, int side);
@@ -52,8 +62,14 @@ public:
     void reconnect();
 
     void arrive(const Packet& packet);
-    void visit(Half& half, u64 now, int budget = 64 * 1024, u32 room = HOST_UNLIMITED);
+    void visit(Half& half, u64 now, const Terms& terms = {});
     void visit_anyhow(Input& input, Half& half, u64 now);
+
+    // Makes a @call into the engine, which is given @packet if there is one.
+    void audited(const weft_visit& visit, const weft_packet* packet,
+                 const std::function<void()>& call);
+    // During such a call, for what leaves by the short cut.
+    void note_lent(const std::vector<Packet>& packets);
 
     const Connection& connection;
     ib_qp_attr attr{};
@@ -65,11 +81,14 @@ public:
     Half requester;
     Half responder;
     std::deque<Packet> outbox;
+    End* near = nullptr;  // the peer, if the short cut leads there
 
 private:
     host_qp* create_qp(Input& input, u32 qpn);
     bool post(weft_ring& ring, Half& half, std::span<const std::byte> wqe,
               std::span<const std::byte> data);
+    weft_visit begin_visit(const Half& half, u64 now, const Terms& terms);
+    void finish_visit(weft_visit& visit, Half& half);
     void call(weft_visit& visit, const Half& half, const weft_packet* packet);
     void take_run(weft_visit& visit, Half& half);
     void work_off_backlog(weft_visit& visit);
@@ -84,8 +103,7 @@ private:
 // Two ends, and the time. What one has sent stays in its outbox until it is delivered.
 class Pair {
 public:
-    explicit Pair(Input& input)
-        : connection(input), ends{{input, connection, 0}, {input, connection, 1}} {}
+    explicit Pair(Input& input);
 
     End& peer_of(const End& end) { return ends[&end == &ends[0]]; }
     void deliver(End& from, size_t count = ~0U);

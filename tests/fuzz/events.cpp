@@ -9,9 +9,9 @@ namespace {
 constexpr int max_steps = 200;
 constexpr int max_rounds = 10000;
 
-class Run {
+class Story {
 public:
-    explicit Run(Input& input)
+    explicit Story(Input& input)
         : input_(input),
           pair_(input),
           users_{{pair_.ends[0], users_[1]}, {pair_.ends[1], users_[0]}} {}
@@ -59,7 +59,10 @@ public:
                 pair_.await_timer();
             break;
         case 12:
-            end.make_legal_move(input_);
+            if (input_.up_to(3) == 3)
+                peer.node.atomics_refusals = input_.up_to(3);
+            else
+                end.make_legal_move(input_);
             break;
         case 13:
             end.poll(input_.up_to(4));
@@ -77,8 +80,10 @@ public:
     void finish() {
         int timeouts[2] = {};
 
-        for (End& end : pair_.ends)
+        for (End& end : pair_.ends) {
+            end.node.atomics_refusals = 0;
             pair_.deliver(end);
+        }
         for (int round = 0;; round++) {
             const u64 before[2] = {timeouts_of(0), timeouts_of(1)};
             check(round < max_rounds, "the work never ends");
@@ -149,14 +154,13 @@ private:
 };
 
 }  // namespace
-}  // namespace fuzz
 
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-    fuzz::Input input(data, size);
-    fuzz::Run run(input);
+void run(Input& input) {
+    Story story(input);
 
-    for (int step = 0; step < fuzz::max_steps && input.remaining_bytes(); step++)
-        run.step();
-    run.finish();
-    return 0;
+    for (int step = 0; step < max_steps && input.remaining_bytes(); step++)
+        story.step();
+    story.finish();
 }
+
+}  // namespace fuzz

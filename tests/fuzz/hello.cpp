@@ -37,13 +37,13 @@ void examine(Bytes bytes) {
 }
 
 }  // namespace
-}  // namespace fuzz
 
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-    fuzz::Bytes bytes(data, data + size);
+void run(Input& input) {
+    Bytes bytes = input.ConsumeRemainingBytes<u8>();
 
-    fuzz::examine(bytes);
-    std::copy_n("WEFT", std::min<size_t>(size, 4), bytes.begin());
-    fuzz::examine(bytes);
-    return 0;
+    examine(bytes);
+    std::copy_n("WEFT", std::min<size_t>(bytes.size(), 4), bytes.begin());
+    examine(bytes);
 }
+
+}  // namespace fuzz

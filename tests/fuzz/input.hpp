@@ -47,4 +47,7 @@ public:
     }
 };
 
+// Each target defines this.
+void run(Input& input);
+
 }  // namespace fuzz

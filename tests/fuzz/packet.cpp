@@ -194,6 +194,8 @@ private:
     u8 serial_ = 0;
 };
 
+}  // namespace
+
 void run(Input& input) {
     Connection connection(input);
     if (connection.service == WEFT_SERVICE_UD && input.rarely())
@@ -247,11 +249,4 @@ void run(Input& input) {
     }
 }
 
-}  // namespace
 }  // namespace fuzz
-
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-    fuzz::Input input(data, size);
-    fuzz::run(input);
-    return 0;
-}

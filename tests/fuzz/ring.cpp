@@ -72,6 +72,8 @@ void check_falls_quiet(Pair& pair) {
               "a failed QP keeps a request or a timer");
 }
 
+}  // namespace
+
 void run(Input& input) {
     Pair pair(input);
     End& wild = pair.ends[0];
@@ -125,11 +127,4 @@ void run(Input& input) {
     check_falls_quiet(pair);
 }
 
-}  // namespace
 }  // namespace fuzz
-
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-    fuzz::Input input(data, size);
-    fuzz::run(input);
-    return 0;
-}
