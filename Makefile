@@ -22,7 +22,6 @@ override CXXFLAGS += -std=c++20 -Wall -Wextra -Wshadow -Werror
 BUILD_PACKAGES := g++ make libelf1 libibverbs-dev
 GUEST_PACKAGES := $(BUILD_PACKAGES) qemu-system-x86 busybox-static kmod xz-utils iproute2 ethtool \
 	procps ibverbs-utils ibverbs-providers rdmacm-utils perftest
-BENCH_PACKAGES := $(GUEST_PACKAGES) iperf3 sockperf jq
 TEST_PACKAGES := $(GUEST_PACKAGES) libcmocka-dev libgtest-dev librdmacm-dev pkgconf tcpdump \
 	python3-scapy
 LINT_PACKAGES = $(TEST_PACKAGES) sparse clang-format clang-tidy shellcheck perl pyflakes3
@@ -92,7 +91,7 @@ help: ## list the targets and variables
 SUBMAKE_FLAGS = -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 GUEST = scripts/guest -k $(KERNEL) -e BUILD=$(abspath $(BUILD))
 
-.PHONY: guest-files guest-provider test-programs demo shell run test test-all test-harness bench
+.PHONY: guest-files guest-provider test-programs demo shell run test test-all test-harness
 
 # Guests take Weft from what install stages, with a module for each of KERNELS.
 # Its debugging data would make every load slow.
@@ -144,11 +143,5 @@ test-harness: ## check that the test runner catches failures, warnings, crashes 
 	@scripts/need $(GUEST_PACKAGES)
 	@$(MAKE) $(SUBMAKE_FLAGS) guest-files KERNELS=6.12
 	@BUILD=$(abspath $(BUILD)) tests/guest/harness/run
-
-bench: ## compare Weft with rxe and TCP in a guest
-	@scripts/need $(BENCH_PACKAGES)
-	@$(MAKE) $(SUBMAKE_FLAGS) guest-files KERNELS=$(KERNEL)
-	@$(GUEST) -o $(BUILD)/logs/bench -t 0 -s 120 -e ROWS='$(value ROWS)' -e ROUNDS=$(ROUNDS) \
-		-e DURATION=$(DURATION) tests/bench/bench
 
 include scripts/lint.mk

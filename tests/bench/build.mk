@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
+include tests/bench/bench.mk
+
 NATIVE := $(BUILD)/native
 NATIVE_SOURCES := $(wildcard tests/bench/native/*.cpp)
 NATIVE_OBJECTS := $(NATIVE_SOURCES:%.cpp=$(BUILD)/%.o)

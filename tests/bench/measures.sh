@@ -1,28 +1,72 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2153,SC2154
 #
-# Each measure runs for $DURATION seconds between $CLIENT and $SERVER, and prints one number.
+# The measures that stock programs take. Each runs for $DURATION seconds.
+
+PERFTEST_PORT=18515 IPERF_PORT=5201 SOCKPERF_PORT=11111
+
+shorter() {
+	DURATION=$(((DURATION + 1) / 2)) "$@"
+}
+
+longer() {
+	DURATION=$((DURATION * 2)) "$@"
+}
+
+# perftest_pair PROGRAM OPTION...: iWARP needs rdma_cm, which also finds another machine's GID.
+perftest_pair() {
+	local listener=cm
+	local -a near=(-R) far=(-R)
+
+	if [[ $PEER != siw && ! ${LINK-} ]]; then
+		listener=tcp
+		near=(-x "$(gid_index "$CLIENT" "${IP4[$CLIENT]}")")
+		far=(-x "$(gid_index "$SERVER" "${IP4[$SERVER]}")")
+	fi
+	serve $listener $PERFTEST_PORT "$@" -d "${DEVICE[$SERVER]}" "${far[@]}"
+	client "$@" -d "${DEVICE[$CLIENT]}" "${near[@]}" "${IP4[$SERVER]}"
+	await_server
+}
+
+# perftest_figure PROGRAM bandwidth|message_rate|latency OPTION...
+perftest_figure() {
+	local output
+
+	for _ in 1 2 3 4 5; do
+		output=$(perftest_pair "$1" -F -D "$DURATION" --margin 0 --output "${@:2}" 2>&1) ||
+			fail "$output"
+		# When perftest is interrupted while it times its clock, its figures are void.
+		[[ $output != *'Correlation coefficient'* ]] || continue
+		expect_match '([0-9.]+)\s*$' "$output"
+		echo "${BASH_REMATCH[1]}"
+		return
+	done
+	fail "$1 cannot time its clock; the machine is too busy"
+}
 
 # rdma_bandwidth OPERATION OPTION...: MiB a second.
 rdma_bandwidth() {
-	timed_perftest "ib_$1_bw" bandwidth "${@:2}"
+	perftest_figure "ib_$1_bw" bandwidth "${@:2}"
 }
 
 # rdma_rate OPERATION OPTION...: thousands of messages a second.
 rdma_rate() {
-	timed_perftest "ib_$1_bw" message_rate "${@:2}" | awk '{ print $1 * 1000 }'
+	perftest_figure "ib_$1_bw" message_rate "${@:2}" | awk '{ print $1 * 1000 }'
 }
 
 # rdma_latency OPERATION OPTION...: the mean, in microseconds.
 rdma_latency() {
-	timed_perftest "ib_$1_lat" latency "${@:2}"
+	perftest_figure "ib_$1_lat" latency "${@:2}"
 }
 
-# One stream, as its receiver saw it, in MiB a second.
+# tcp_bandwidth OPTION...: one stream, as its receiver saw it, in MiB a second.
 tcp_bandwidth() {
-	start_server iperf3 --server --one-off
-	run_client iperf3 --client "${IP4[$SERVER]}" --time "$DURATION" --json >/run/iperf3.json
-	jq -e '.end.sum_received.bits_per_second / 8 / 1048576' /run/iperf3.json
+	local report
+
+	serve tcp $IPERF_PORT iperf3 --server --one-off -4
+	report=$(client iperf3 --client "${IP4[$SERVER]}" --time "$DURATION" --json "$@")
+	await_server
+	jq -e '.end.sum_received.bits_per_second / 8 / 1048576' <<<"$report"
 }
 
 # tcp_latency OPTION...: the mean, in microseconds. Both ends spin, as the RDMA programs do.
@@ -30,9 +74,23 @@ tcp_latency() {
 	local -a common=(--tcp --nonblocked --ip "${IP4[$SERVER]}")
 	local report
 
-	start_server sockperf server "${common[@]}"
-	report=$(on "$CLIENT" taskset -c 1 sockperf ping-pong "${common[@]}" --time "$DURATION" "$@")
-	stop_server
-	expect_match 'Summary: [A-Za-z ]+ is ([0-9.]+) usec' "$report"
+	serve tcp $SOCKPERF_PORT sockperf server "${common[@]}" --msg-size 1000000
+	report=$(client sockperf ping-pong "${common[@]}" --time "$DURATION" "$@")
+	end_programs
+	expect_match 'Summary: [A-Za-z -]+ is ([0-9.]+) usec' "$report"
 	echo "${BASH_REMATCH[1]}"
+}
+
+# by_shortcut MEASURE...: with both ends on one device, which must keep the packets to itself.
+by_shortcut() {
+	local device=${DEVICE[$CLIENT]} before
+
+	before=$(counter "$device" shortcut_packets)
+	SERVER=$CLIENT "$@"
+	expect_counter "$device" shortcut_packets -ge $((before + 1000))
+}
+
+# by_loopback MEASURE...
+by_loopback() {
+	SERVER=$CLIENT "$@"
 }

@@ -1,18 +1,62 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 #
-# The rows of the benchmark:
-#
-#   row NAME UNIT RDMA_MEASURE [TCP_MEASURE]
-#
-# A measure is a command that runs between $CLIENT and $SERVER and prints one
-# number. Before "row", MTU=BYTES sets the links' MTU, and PREPARE=COMMAND runs
-# a command on each pair of hosts first, with their names as arguments.
+# The rows that run inside one guest, the most important first. sampler.sh says
+# how to read them, and report.py holds their targets.
 
-row write-64k MiB/s 'rdma_bandwidth write -s 65536' tcp_bandwidth
-row send-64k MiB/s 'rdma_bandwidth send -s 65536' tcp_bandwidth
-row read-64k MiB/s 'rdma_bandwidth read -s 65536' tcp_bandwidth
-row send-64-latency us 'rdma_latency send -s 64' 'tcp_latency --msg-size 64'
+WRITE_64K='rdma_bandwidth write -s 65536'
+
+network direct
+row write-64k MiB/s weft,rxe,tcp "$WRITE_64K" tcp_bandwidth
+row send-64k MiB/s weft,rxe,tcp 'rdma_bandwidth send -s 65536' tcp_bandwidth
+row read-64k MiB/s weft,rxe,tcp 'rdma_bandwidth read -s 65536' tcp_bandwidth
+row send-64-latency us weft,rxe,siw,tcp 'rdma_latency send -s 64' 'tcp_latency --msg-size 64'
 # A READ is a round trip. sockperf's smallest message has 14 bytes.
-row read-8-latency us 'rdma_latency read -s 8' 'tcp_latency --msg-size 14 --full-rtt'
-row write-64-rate k/s 'rdma_rate write -s 64 --post_list 32'
+row read-8-latency us weft,rxe,tcp 'rdma_latency read -s 8' 'tcp_latency --msg-size 14 --full-rtt'
+row write-64-rate k/s weft,rxe 'rdma_rate write -s 64 --post_list 32'
+row write-64-lone-rate k/s weft 'rdma_rate write -s 64'
+row one-device-1m MiB/s weft,tcp 'by_shortcut rdma_bandwidth write -s 1048576' \
+	'by_loopback tcp_bandwidth --length 1M'
+
+network direct_without_offloads
+row offloads-off MiB/s weft,rxe "$WRITE_64K"
+
+network bridged a b
+row netem-clean MiB/s weft through_netem
+row netem-loss MiB/s weft 'through_netem loss 1%'
+# netem sends the given share at once, and delays the rest.
+row netem-reorder MiB/s weft 'through_netem delay 1ms reorder 99%'
+
+network limited_port 100 a b c d e
+row four-senders % weft 'share_port a c d e'
+row beside-tcp % weft 'share_port_with_tcp a c'
+
+network direct
+row qps-1 MiB/s weft 'many_qps 1'
+row qps-4 MiB/s weft 'many_qps 4'
+row qps-1000 MiB/s weft 'longer many_qps 1000'
+row cpu-time ns/B weft,tcp rdma_cpu_time tcp_cpu_time
+row idle-qp KiB weft idle_qp_memory
+row osu-latency us weft,rxe 'osu latency -i 40 -x 4'
+row osu-bandwidth MB/s weft,rxe 'osu bw -i 3 -x 1'
+
+# The rest have no targets.
+fewer_rounds
+
+network direct
+for size in 64 512 4096 32768 262144; do
+	row sweep-bandwidth/$size MiB/s weft,rxe,siw,tcp "shorter rdma_bandwidth write -s $size" \
+		"shorter tcp_bandwidth --length $size"
+	row sweep-latency/$size us weft,rxe,siw,tcp "shorter rdma_latency send -s $size" \
+		"shorter tcp_latency --msg-size $size"
+done
+
+network direct_with_mtu 9000
+row mtu-9000 MiB/s weft,rxe,tcp "$WRITE_64K" tcp_bandwidth
+
+network weft_to_rxe
+row weft-to-rxe MiB/s weft "$WRITE_64K"
+
+network direct_on_one_cpu
+row one-cpu-qps-1 MiB/s weft 'many_qps 1 sleep'
+row one-cpu-qps-4 MiB/s weft 'many_qps 4 sleep'

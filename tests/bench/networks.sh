@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash disable=SC2034,SC2154
+#
+# The networks that rows run on inside one guest.
+
+IP4+=([e]=192.0.2.5 [f]=192.0.2.6)
+IP6+=([e]=2001:db8::5 [f]=2001:db8::6)
+
+# siw has neither GIDs for its addresses nor counters, which host_pair would wait for.
+siw_pair() {
+	local host
+
+	[[ -d /sys/module/siw ]] || { modprobe -a iw_cm libcrc32c && insmod "$SIW_MODULE"; }
+	add_namespace e siw
+	add_namespace f siw
+	# A listener binds a socket for each siw device by its interface's index, so those must differ.
+	ip link add eth0 netns e index 100 type veth peer eth0 netns f index 101
+	for host in e f; do
+		configure_interface $host
+		DEVICE["$host"]=siw_$host
+	done
+	introduce e f
+	for host in e f; do
+		on $host rdma link add "${DEVICE[$host]}" type siw netdev eth0
+	done
+}
+
+# A veth pair for each peer. TCP shares Weft's.
+direct() {
+	host_pair a weft b weft
+	[[ ! ${wanted[rxe]-} ]] || host_pair c rxe d rxe
+	[[ ! ${wanted[siw]-} ]] || siw_pair
+}
+
+direct_with_mtu() {
+	MTU=$1 direct
+}
+
+# rxe sends single packets as it is.
+direct_without_offloads() {
+	direct
+	send_single_packets a
+	send_single_packets b
+}
+
+direct_on_one_cpu() {
+	direct
+	echo 0 >/sys/devices/system/cpu/cpu1/online
+	CLIENT_CPU=0
+}
+
+weft_to_rxe() {
+	two_hosts weft rxe
+}
+
+# bridged HOST...: single packets cross, since a qdisc would treat a batch as one.
+bridged() {
+	local host
+
+	bridged_hosts "$@"
+	for host; do
+		send_single_packets "$host"
+		[[ $host == b ]] || pin_neighbours "$host" b
+	done
+}
+
+# limited_port MBITS HOST...: the port towards b drops what would wait for over 20 ms.
+limited_port() {
+	PORT_MBITS=$1
+	bridged "${@:2}"
+	tc -n switch qdisc add dev to_b root tbf rate "$1mbit" burst 32k latency 20ms
+}
+
+leave_network() {
+	{ echo "${make_hosts[*]}" && show_counters; } >>"$RESULTS/counters.log"
+	remove_hosts
+	((CLIENT_CPU)) || { echo 1 >/sys/devices/system/cpu/cpu1/online && CLIENT_CPU=1; }
+	expect_clean_kernel_log
+}
