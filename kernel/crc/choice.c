@@ -32,7 +32,7 @@ static enum weft_crc_routine chosen __read_mostly;
 
 static char name[16];
 module_param_string(crc, name, sizeof(name), 0444);
-MODULE_PARM_DESC(crc, "The CRC routine: kernel, pclmul or vpclmul (default: the fastest)");
+MODULE_PARM_DESC(crc, "The CRC routine: kernel, pclmul, vpclmul or vpclmul512 (default: the fastest)");
 
 enum weft_crc_routine weft_host_crc_routine(u32 length)
 {

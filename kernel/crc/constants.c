@@ -7,6 +7,8 @@ const struct weft_crc_constants weft_crc_constants = {
 	.stride = {
 		{ 0x33fff533, 0x910eeec1 },
 		{ 0x33fff533, 0x910eeec1 },
+		{ 0x33fff533, 0x910eeec1 },
+		{ 0x33fff533, 0x910eeec1 },
 	},
 	.finish = {
 		{ 0x910eeec1, 0x31f8303f },

@@ -24,12 +24,12 @@
 
 struct weft_crc_constants {
 	/* d is one stride. There is a copy for each block of the widest register. */
-	u64 stride[2][2];
+	u64 stride[4][2];
 	/* d takes each of a message's last blocks 64 bits past the very last. */
 	u64 finish[WEFT_CRC_STRIDE_BLOCKS][2];
 	/* The quotient of x^95 by P, and P x^31. */
 	u64 divide[2];
-} __aligned(32);
+} __aligned(64);
 
 extern const struct weft_crc_constants weft_crc_constants;
 

@@ -15,19 +15,24 @@ enum weft_crc_routine {
 	WEFT_CRC_KERNEL,
 	WEFT_CRC_PCLMUL,
 	WEFT_CRC_VPCLMUL,
+	WEFT_CRC_VPCLMUL512,
 	WEFT_CRC_ROUTINES
 };
 
-#define WEFT_CRC_NAMES	{ "kernel", "pclmul", "vpclmul" }
+#define WEFT_CRC_NAMES	{ "kernel", "pclmul", "vpclmul", "vpclmul512" }
 
 u32 weft_pclmul_crc(u32 crc, const u8 *bytes, size_t length);
 u32 weft_pclmul_copy_crc(u32 crc, u8 *to, const u8 *from, size_t length);
 u32 weft_vpclmul_crc(u32 crc, const u8 *bytes, size_t length);
 u32 weft_vpclmul_copy_crc(u32 crc, u8 *to, const u8 *from, size_t length);
+u32 weft_vpclmul512_crc(u32 crc, const u8 *bytes, size_t length);
+u32 weft_vpclmul512_copy_crc(u32 crc, u8 *to, const u8 *from, size_t length);
 
 static inline u32 weft_crc(enum weft_crc_routine routine, u32 crc, const u8 *bytes, size_t length)
 {
 #ifdef __x86_64__
+	if (routine == WEFT_CRC_VPCLMUL512)
+		return weft_vpclmul512_crc(crc, bytes, length);
 	if (routine == WEFT_CRC_VPCLMUL)
 		return weft_vpclmul_crc(crc, bytes, length);
 	if (routine == WEFT_CRC_PCLMUL)
@@ -41,6 +46,8 @@ static inline u32 weft_copy_crc(enum weft_crc_routine routine, u32 crc, u8 *to, 
 				size_t length)
 {
 #ifdef __x86_64__
+	if (routine == WEFT_CRC_VPCLMUL512)
+		return weft_vpclmul512_copy_crc(crc, to, from, length);
 	if (routine == WEFT_CRC_VPCLMUL)
 		return weft_vpclmul_copy_crc(crc, to, from, length);
 	if (routine == WEFT_CRC_PCLMUL)

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * CRC-32 by carry-less multiplication, for registers of either width. constants.h
+ * CRC-32 by carry-less multiplication, for registers of any width. constants.h
  * has the mathematics. Whoever includes this first defines
  *
- *	lane_t		a register of one or two blocks
+ *	lane_t		a register of one, two or four blocks
  *	multiply_lane	the multiplication for it
  *	__folding	the instructions that these need
  *
@@ -26,8 +26,10 @@
 #define for_each_lane(...) do {			\
 	on_lane(0, __VA_ARGS__);		\
 	on_lane(1, __VA_ARGS__);		\
-	on_lane(2, __VA_ARGS__);		\
-	on_lane(3, __VA_ARGS__);		\
+	if (LANES >= 4) {			\
+		on_lane(2, __VA_ARGS__);	\
+		on_lane(3, __VA_ARGS__);	\
+	}					\
 	if (LANES == 8) {			\
 		on_lane(4, __VA_ARGS__);	\
 		on_lane(5, __VA_ARGS__);	\

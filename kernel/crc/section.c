@@ -57,7 +57,12 @@ bool weft_crc_is_offered(enum weft_crc_routine routine)
 	/* There the locks that a visit takes can sleep, which a section must not. */
 	if (IS_ENABLED(CONFIG_PREEMPT_RT) || !boot_cpu_has(X86_FEATURE_PCLMULQDQ))
 		return false;
-	return routine == WEFT_CRC_PCLMUL ||
-	       (boot_cpu_has(X86_FEATURE_VPCLMULQDQ) && boot_cpu_has(X86_FEATURE_AVX2) &&
-		cpu_has_xfeatures(XFEATURE_MASK_SSE | XFEATURE_MASK_YMM, NULL));
+	if (routine == WEFT_CRC_PCLMUL)
+		return true;
+	if (!boot_cpu_has(X86_FEATURE_VPCLMULQDQ) || !boot_cpu_has(X86_FEATURE_AVX2) ||
+	    !cpu_has_xfeatures(XFEATURE_MASK_SSE | XFEATURE_MASK_YMM, NULL))
+		return false;
+	return routine == WEFT_CRC_VPCLMUL ||
+	       (boot_cpu_has(X86_FEATURE_AVX512BW) && boot_cpu_has(X86_FEATURE_AVX512VL) &&
+		cpu_has_xfeatures(XFEATURE_MASK_AVX512, NULL));
 }

@@ -3,7 +3,7 @@
 # The engine, unchanged, as part of a user-space program.
 
 ENGINE_SOURCES := $(wildcard kernel/engine/*.c tests/host/*.c) kernel/crc/constants.c \
-	$(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),kernel/crc/pclmul.c kernel/crc/vpclmul.c)
+	$(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),$(wildcard kernel/crc/*pclmul*.c))
 ENGINE_CPPFLAGS := -isystem tests/host/include -Ikernel -Itests
 # With the kernel's dialect, and its rules for aliasing and unused parameters.
 ENGINE_CFLAGS := -std=gnu11 -fno-strict-aliasing -Wall -Wextra -Wno-unused-parameter -Werror

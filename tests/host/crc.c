@@ -14,6 +14,9 @@ bool host_crc_is_offered(enum weft_crc_routine routine)
 		return __builtin_cpu_supports("pclmul");
 	if (routine == WEFT_CRC_VPCLMUL)
 		return __builtin_cpu_supports("vpclmulqdq") && __builtin_cpu_supports("avx2");
+	if (routine == WEFT_CRC_VPCLMUL512)
+		return __builtin_cpu_supports("vpclmulqdq") && __builtin_cpu_supports("avx512bw") &&
+		       __builtin_cpu_supports("avx512vl");
 #endif
 	return routine == WEFT_CRC_KERNEL;
 }

@@ -68,7 +68,8 @@ void register_crc_rows() {
         add_row(size, "isa-l", [](uint8_t*, const uint8_t* from, size_t length) {
             return crc32_gzip_refl(0, from, length);
         });
-        for (const weft_crc_routine routine : {WEFT_CRC_PCLMUL, WEFT_CRC_VPCLMUL})
+        for (const weft_crc_routine routine :
+             {WEFT_CRC_PCLMUL, WEFT_CRC_VPCLMUL, WEFT_CRC_VPCLMUL512})
             if (host_crc_is_offered(routine))
                 add_weft_rows(size, routine);
     }

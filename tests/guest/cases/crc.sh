@@ -44,11 +44,12 @@ each_routine() {
 
 	! cpu_has pclmulqdq || offered+=(pclmul)
 	! cpu_has vpclmulqdq || ! cpu_has avx2 || offered+=(vpclmul)
+	! cpu_has vpclmulqdq || ! cpu_has avx512vl || offered+=(vpclmul512)
 	echo "Of ${offered[*]}, the timing chose $(<$PARAMETER)"
 	expect_match " $(<$PARAMETER) " " ${offered[*]} "
 
 	rmmod weft
-	for routine in pclmul vpclmul nonsense; do
+	for routine in pclmul vpclmul vpclmul512 nonsense; do
 		[[ " ${offered[*]} " == *" $routine "* ]] || ! modprobe weft "crc=$routine" ||
 			fail "the module loaded with crc=$routine"
 	done

@@ -11,7 +11,7 @@
 #include "pair.h"
 
 #define POLYNOMIAL	0x104c11db7ULL
-#define WIDEST		32
+#define WIDEST		64
 #define UNTOUCHED	0xa5
 
 /* Long division of x^@power by P. Here bit i stands for x^i. */
