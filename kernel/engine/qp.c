@@ -19,9 +19,6 @@ void weft_qp_release(struct weft_qp *qp)
 /* Also readies a zeroed QP, once its fixed fields and its rings are set. */
 void weft_qp_reset(struct weft_qp *qp)
 {
-	struct weft_send_queue sq = qp->requester.sq;
-	struct weft_ring rq = qp->responder.rq;
-
 	weft_qp_release(qp);
 	weft_qp_set_selective(qp, false);
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
@@ -33,14 +30,13 @@ void weft_qp_reset(struct weft_qp *qp)
 	qp->max_reads = 0;
 	qp->max_peer_reads = 0;
 
-	memset(&qp->requester, 0, sizeof(qp->requester));
-	qp->requester.sq = sq;
+	/* Where the rings lie is never written again, since a kernel user may be posting. */
+	memset_after(&qp->requester, 0, sq);
 	weft_ring_reset(&qp->requester.sq.ring);
 	weft_requester_start(qp, 0);
 	weft_ring_request_doorbell(&qp->requester.sq.ring);
 
-	memset(&qp->responder, 0, sizeof(qp->responder));
-	qp->responder.rq = rq;
+	memset_after(&qp->responder, 0, recv);
 	weft_ring_reset(&qp->responder.rq);
 }
 

@@ -62,6 +62,8 @@ struct weft_feedback {
 
 struct weft_responder {
 	struct weft_ring rq;
+	struct weft_recv recv;	/* while has_recv; a reset clears all that follows */
+
 	u32 expected_psn;
 	u32 msn;
 	bool ack_owed;
@@ -80,7 +82,6 @@ struct weft_responder {
 	u32 received;
 	struct weft_sge target;
 	struct weft_read read;
-	struct weft_recv recv;
 
 	struct weft_atomics *atomics;	/* from the first atomic on */
 };

@@ -57,12 +57,10 @@ bool weft_ring_request_doorbell(struct weft_ring *ring)
 void weft_ring_take_recv(struct weft_ring *ring, struct weft_recv *recv)
 {
 	const struct weft_recv_wqe *slot = weft_ring_slot(ring, ring->next);
-	u32 max_sge = (ring->stride - sizeof(*slot)) / sizeof(struct weft_sge);
 
 	memcpy(&recv->wqe, slot, sizeof(*slot));
 	barrier();	/* check the copy, never the ring again */
-	recv->malformed = recv->wqe.reserved || recv->wqe.num_sge > max_sge ||
-			  recv->wqe.num_sge > WEFT_MAX_SGE;
+	recv->malformed = recv->wqe.reserved || recv->wqe.num_sge > weft_ring_recv_sges(ring);
 	if (recv->malformed)
 		recv->wqe.num_sge = 0;
 	memcpy(recv->sge, slot + 1, recv->wqe.num_sge * sizeof(struct weft_sge));

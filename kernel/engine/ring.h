@@ -21,7 +21,7 @@ struct weft_ring {
 /* A receive request, copied out of its ring. */
 struct weft_recv {
 	struct weft_recv_wqe wqe;
-	struct weft_sge sge[WEFT_MAX_SGE];
+	struct weft_sge *sge;	/* the host's, with room for as many as a slot has */
 	u32 index;
 	bool malformed;
 };
@@ -29,6 +29,11 @@ struct weft_recv {
 static inline void *weft_ring_slot(const struct weft_ring *ring, u32 index)
 {
 	return ring->slots + (size_t)(index & (ring->entries - 1)) * ring->stride;
+}
+
+static inline u32 weft_ring_recv_sges(const struct weft_ring *ring)
+{
+	return (ring->stride - sizeof(struct weft_recv_wqe)) / sizeof(struct weft_sge);
 }
 
 void weft_ring_reset(struct weft_ring *ring);

@@ -20,6 +20,7 @@ struct weft_endpoint {
 	struct weft_port *port;		/* under RCU, or while not closed */
 	struct ib_qp *owner;		/* while not closed */
 	const struct ib_ucontext *context;	/* only ever compared */
+	u64 cookie;			/* stands for the QP in its completions */
 
 	/* These change under both runners' locks. */
 	struct weft_path __rcu *path;

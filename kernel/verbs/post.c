@@ -51,11 +51,14 @@ static int write_inline(struct weft_send_wqe *wqe, const struct ib_send_wr *wr, 
 }
 
 static int write_data(struct weft_send_wqe *wqe, const struct ib_send_wr *wr,
-		      const struct ib_qp_cap *cap)
+		      const struct weft_verbs_qp *qp)
 {
+	struct ib_qp_cap cap;
+
+	weft_qp_get_capacities(qp, &cap);
 	if (wqe->flags & WEFT_SEND_INLINE)
-		return write_inline(wqe, wr, cap->max_inline_data);
-	if ((u32)wr->num_sge > cap->max_send_sge)
+		return write_inline(wqe, wr, cap.max_inline_data);
+	if ((u32)wr->num_sge > cap.max_send_sge)
 		return -EINVAL;
 
 	wqe->num_sge = wr->num_sge;
@@ -107,13 +110,13 @@ static int write_send(const struct weft_verbs_qp *qp, struct weft_send_wqe *wqe,
 	default:
 		return -EINVAL;
 	}
-	return write_data(wqe, wr, &qp->cap);
+	return write_data(wqe, wr, qp);
 }
 
 int weft_post_send(struct ib_qp *ib, const struct ib_send_wr *wr, const struct ib_send_wr **bad_wr)
 {
 	struct weft_verbs_qp *qp = weft_verbs_qp_of(ib);
-	const struct weft_ring *ring = &qp->send_ring;
+	const struct weft_ring *ring = &qp->endpoint->qp.requester.sq.ring;
 	unsigned long flags;
 	bool doorbell;
 	int err = 0;
@@ -142,7 +145,7 @@ int weft_post_send(struct ib_qp *ib, const struct ib_send_wr *wr, const struct i
 	return err;
 }
 
-static int post_receives(const struct weft_ring *ring, spinlock_t *lock, u32 max_sge,
+static int post_receives(const struct weft_ring *ring, spinlock_t *lock,
 			 const struct ib_recv_wr *wr, const struct ib_recv_wr **bad_wr,
 			 bool *doorbell)
 {
@@ -154,7 +157,7 @@ static int post_receives(const struct weft_ring *ring, spinlock_t *lock, u32 max
 	for (tail = ring->control->tail; wr; wr = wr->next, tail++) {
 		struct weft_recv_wqe *wqe = free_slot(ring, tail);
 
-		if (!wqe || (u32)wr->num_sge > max_sge) {
+		if (!wqe || (u32)wr->num_sge > weft_ring_recv_sges(ring)) {
 			err = wqe ? -EINVAL : -ENOMEM;
 			*bad_wr = wr;
 			break;
@@ -178,7 +181,7 @@ int weft_post_recv(struct ib_qp *ib, const struct ib_recv_wr *wr, const struct i
 		return -EINVAL;
 	}
 
-	err = post_receives(&qp->recv_ring, &qp->recv_post_lock, qp->cap.max_recv_sge, wr, bad_wr,
+	err = post_receives(&qp->endpoint->qp.responder.rq, &qp->recv_post_lock, wr, bad_wr,
 			    &doorbell);
 	if (doorbell)
 		weft_endpoint_ring_recv(qp->endpoint);
@@ -191,5 +194,5 @@ int weft_post_srq_recv(struct ib_srq *ib, const struct ib_recv_wr *wr,
 	struct weft_srq *srq = weft_srq_of(ib);
 	bool doorbell;
 
-	return post_receives(&srq->ring, &srq->post_lock, srq->max_sge, wr, bad_wr, &doorbell);
+	return post_receives(&srq->ring, &srq->post_lock, wr, bad_wr, &doorbell);
 }

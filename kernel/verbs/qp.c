@@ -7,6 +7,7 @@
 #include "verbs/device.h"
 #include "verbs/gid.h"
 #include "verbs/qp.h"
+#include "verbs/srq.h"
 
 #define SEND_STRIDE_ALIGN	64
 
@@ -41,54 +42,53 @@ static int check_request(const struct ib_qp_init_attr *init)
 	return 0;
 }
 
-/* Rounds the capacities up to what the rings really hold. Returns their size. */
-static size_t plan_rings(struct ib_qp_init_attr *init, struct weft_create_qp_resp *plan)
+/* Returns the size of both rings. */
+static size_t plan_rings(const struct ib_qp_init_attr *init, struct weft_create_qp_resp *plan)
 {
-	struct ib_qp_cap *cap = &init->cap;
+	const struct ib_qp_cap *cap = &init->cap;
 	u32 sge_bytes = max(cap->max_send_sge, 1U) * sizeof(struct weft_sge);
 	u32 room = ALIGN(max(sge_bytes, cap->max_inline_data), SEND_STRIDE_ALIGN);
+	u32 recv_sges = init->srq ? 0 : max(cap->max_recv_sge, 1U);
 	size_t size = 0;
 
 	plan->send = weft_shared_plan_ring(&size, cap->max_send_wr,
 					   sizeof(struct weft_send_wqe) + room);
-	cap->max_send_wr = plan->send.entries;
-	cap->max_send_sge = room / sizeof(struct weft_sge);
-	cap->max_inline_data = room;
-
-	cap->max_recv_sge = init->srq ? 0 : max(cap->max_recv_sge, 1U);
 	plan->recv = weft_shared_plan_ring(&size, init->srq ? 0 : cap->max_recv_wr,
-					   weft_shared_recv_stride(cap->max_recv_sge));
-	cap->max_recv_wr = plan->recv.entries;
+					   weft_shared_recv_stride(recv_sges));
 	return size;
 }
 
-static int create_rings(struct weft_verbs_qp *qp, struct ib_qp_init_attr *init,
+/* What the rings really hold, which may be more than was asked for. The core owns the rest. */
+void weft_qp_get_capacities(const struct weft_verbs_qp *qp, struct ib_qp_cap *cap)
+{
+	const struct weft_ring *send = &qp->endpoint->qp.requester.sq.ring;
+	const struct weft_ring *recv = &qp->endpoint->qp.responder.rq;
+	u32 room = send->stride - sizeof(struct weft_send_wqe);
+
+	cap->max_send_wr = send->entries;
+	cap->max_send_sge = room / sizeof(struct weft_sge);
+	cap->max_inline_data = room;
+	cap->max_recv_wr = recv->entries;
+	cap->max_recv_sge = weft_ring_recv_sges(recv);
+}
+
+static int create_rings(struct weft_verbs_qp *qp, const struct ib_qp_init_attr *init,
 			struct ib_ucontext *context, struct weft_create_qp_resp *plan)
 {
-	size_t copies_size;
-
 	qp->memory = weft_shared_create(context, plan_rings(init, plan));
 	if (!qp->memory)
 		return -ENOMEM;
 
-	qp->cap = init->cap;
 	plan->mapping = weft_shared_mapping(qp->memory);
-	weft_shared_place_ring(qp->memory, &plan->send, &qp->send_ring);
-	weft_shared_place_ring(qp->memory, &plan->recv, &qp->recv_ring);
-
-	copies_size = weft_send_queue_copies_size(&qp->send_ring);
-	if (!context || !weft_quota_charge(&qp->copies_charge, copies_size))
-		qp->send_copies = kvmalloc(copies_size, WEFT_GFP_PROGRAM);
-	return qp->send_copies ? 0 : -ENOMEM;
+	return 0;
 }
 
 static int create_endpoint(struct weft_verbs_qp *qp, const struct ib_qp_init_attr *init,
-			   struct ib_ucontext *context)
+			   struct ib_ucontext *context, const struct weft_create_qp_resp *plan)
 {
 	struct ib_qp *ib = &qp->ib;
 	struct weft_endpoint *endpoint;
 	struct weft_qp *engine;
-	int err;
 
 	endpoint = weft_endpoint_create(&weft_device_of(ib->device)->port, service_of(ib->qp_type));
 	if (IS_ERR(endpoint))
@@ -106,12 +106,32 @@ static int create_endpoint(struct weft_verbs_qp *qp, const struct ib_qp_init_att
 	engine->is_kernel = !context;
 	engine->has_srq = init->srq;
 	engine->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
-	engine->requester.sq.ring = qp->send_ring;
-	engine->requester.sq.copies = qp->send_copies;
-	engine->responder.rq = qp->recv_ring;
+	weft_shared_place_ring(qp->memory, &plan->send, &engine->requester.sq.ring);
+	weft_shared_place_ring(qp->memory, &plan->recv, &engine->responder.rq);
+	return 0;
+}
 
-	err = weft_endpoint_publish(endpoint, ib->qp_type == IB_QPT_GSI);
-	ib->qp_num = engine->qpn;
+/* The engine works on its own copies: of every send, and of one receive's buffers. */
+static int create_copies(struct weft_verbs_qp *qp, struct ib_srq *srq, bool charged)
+{
+	struct weft_qp *engine = &qp->endpoint->qp;
+	struct weft_send_queue *sq = &engine->requester.sq;
+	u32 sges = weft_ring_recv_sges(srq ? &weft_srq_of(srq)->ring : &engine->responder.rq);
+	size_t size = weft_send_queue_copies_size(&sq->ring);
+
+	if (!charged || !weft_quota_charge(&qp->copies_charge, size))
+		sq->copies = kvmalloc(size, WEFT_GFP_PROGRAM);
+	engine->responder.recv.sge = kcalloc(sges, sizeof(struct weft_sge), WEFT_GFP_PROGRAM);
+	return sq->copies && engine->responder.recv.sge ? 0 : -ENOMEM;
+}
+
+static int publish(struct weft_verbs_qp *qp, u64 cookie)
+{
+	int err;
+
+	qp->endpoint->cookie = cookie;
+	err = weft_endpoint_publish(qp->endpoint, qp->ib.qp_type == IB_QPT_GSI);
+	qp->ib.qp_num = qp->endpoint->qp.qpn;
 	return err;
 }
 
@@ -129,17 +149,20 @@ int weft_qp_create(struct ib_qp *ib, struct ib_qp_init_attr *init, struct ib_uda
 	if (err)
 		return err;
 
-	qp->cookie = command.cookie;
 	spin_lock_init(&qp->send_post_lock);
 	spin_lock_init(&qp->recv_post_lock);
 	weft_events_open(&qp->events, (struct ib_event) { .device = ib->device, .element.qp = ib },
 			 ib->event_handler, init->qp_context);
 
 	err = create_rings(qp, init, context, &response) ?:
-	      create_endpoint(qp, init, context) ?:
+	      create_endpoint(qp, init, context, &response) ?:
+	      create_copies(qp, init->srq, context) ?:
+	      publish(qp, command.cookie) ?:
 	      weft_udata_write(udata, &response, sizeof(response));
 	if (err)
 		weft_qp_destroy(ib, udata);
+	else
+		weft_qp_get_capacities(qp, &init->cap);
 	return err;
 }
 
@@ -154,6 +177,26 @@ void weft_qp_discard_completions(struct ib_qp *ib)
 		weft_cq_discard(weft_cq_of(ib->recv_cq), ib);
 }
 
+static void destroy_endpoint(struct ib_qp *ib, struct weft_endpoint *endpoint)
+{
+	/* Nothing of it may be read once it is destroyed. */
+	struct weft_ring_control *send = endpoint->qp.requester.sq.ring.control;
+	struct weft_ring_control *recv = endpoint->qp.responder.rq.control;
+	void *send_copies = endpoint->qp.requester.sq.copies;
+	void *recv_copy = endpoint->qp.responder.recv.sge;
+
+	weft_endpoint_destroy(endpoint);
+	weft_qp_discard_completions(ib);
+	weft_cq_finish_notifying(weft_cq_of(ib->send_cq));
+	weft_cq_finish_notifying(weft_cq_of(ib->recv_cq));
+	kvfree(send_copies);
+	kfree(recv_copy);
+
+	/* If the device is going, the program's next post rings and learns that. */
+	WRITE_ONCE(send->need_doorbell, 1);
+	WRITE_ONCE(recv->need_doorbell, 1);
+}
+
 /* Also unwinds a QP that is half made. */
 int weft_qp_destroy(struct ib_qp *ib, struct ib_udata *udata)
 {
@@ -163,19 +206,10 @@ int weft_qp_destroy(struct ib_qp *ib, struct ib_udata *udata)
 		/* The core refuses an empty GID by itself; this is the only sign that it did. */
 		if (udata && weft_qp_state(&qp->endpoint->qp) == IB_QPS_INIT)
 			weft_gid_explain_zero(weft_device_of(ib->device));
-
-		weft_endpoint_destroy(qp->endpoint);
-		weft_qp_discard_completions(ib);
-		weft_cq_finish_notifying(weft_cq_of(ib->send_cq));
-		weft_cq_finish_notifying(weft_cq_of(ib->recv_cq));
-
-		/* If the device is going, the program's next post rings and learns that. */
-		WRITE_ONCE(qp->send_ring.control->need_doorbell, 1);
-		WRITE_ONCE(qp->recv_ring.control->need_doorbell, 1);
+		destroy_endpoint(ib, qp->endpoint);
 	}
 
 	weft_events_close(&qp->events);
-	kvfree(qp->send_copies);
 	weft_quota_uncharge(&qp->copies_charge);
 	weft_shared_destroy(qp->memory);
 	weft_device_uncharge(ib->device, WEFT_OBJECT_QP);
@@ -202,7 +236,7 @@ bool weft_host_complete(struct weft_qp *engine, struct weft_cqe *cqe, bool solic
 	struct ib_qp *ib = weft_endpoint_of(engine)->owner;
 	struct ib_cq *cq = cqe->opcode & WEFT_CQE_OPCODE_RECV ? ib->recv_cq : ib->send_cq;
 
-	cqe->qp_cookie = weft_verbs_qp_of(ib)->cookie;
+	cqe->qp_cookie = weft_endpoint_of(engine)->cookie;
 	return weft_cq_add(weft_cq_of(cq), cqe, solicited);
 }
 

@@ -7,20 +7,16 @@
 #include "verbs/events.h"
 #include "verbs/shared.h"
 
+/* The core takes this from kmalloc, where one byte over 512 would double it. */
 struct weft_verbs_qp {
 	struct ib_qp ib;
 	struct weft_endpoint *endpoint;
 	struct weft_shared *memory;
-	void *send_copies;
 	struct weft_charge copies_charge;
-	u64 cookie;
-	struct ib_qp_cap cap;
 	struct rdma_ah_attr ah_attr;	/* for queries; changed while paused */
 	struct weft_events events;
 
-	/* A kernel user's view of the rings, which the engine's resets leave alone. */
-	struct weft_ring send_ring;
-	struct weft_ring recv_ring;
+	/* Between a kernel user's posts. */
 	spinlock_t send_post_lock;	/* each guards its ring's tail and free slots */
 	spinlock_t recv_post_lock;	/* both are taken in any context */
 };
@@ -30,6 +26,7 @@ static inline struct weft_verbs_qp *weft_verbs_qp_of(struct ib_qp *ib)
 	return container_of(ib, struct weft_verbs_qp, ib);
 }
 
+void weft_qp_get_capacities(const struct weft_verbs_qp *qp, struct ib_qp_cap *cap);
 int weft_qp_create(struct ib_qp *ib, struct ib_qp_init_attr *init, struct ib_udata *udata);
 int weft_qp_destroy(struct ib_qp *ib, struct ib_udata *udata);
 void weft_qp_discard_completions(struct ib_qp *ib);

@@ -130,7 +130,8 @@ int weft_qp_query_verb(struct ib_qp *ib, struct ib_qp_attr *attr, int mask,
 {
 	struct weft_verbs_qp *qp = weft_verbs_qp_of(ib);
 
-	*attr = (struct ib_qp_attr) { .cap = qp->cap, .port_num = WEFT_PORT_NUM };
+	*attr = (struct ib_qp_attr) { .port_num = WEFT_PORT_NUM };
+	weft_qp_get_capacities(qp, &attr->cap);
 	weft_endpoint_pause(qp->endpoint);
 	weft_qp_query(&qp->endpoint->qp, attr);
 	attr->ah_attr = qp->ah_attr;
@@ -145,7 +146,7 @@ int weft_qp_query_verb(struct ib_qp *ib, struct ib_qp_attr *attr, int mask,
 		.send_cq = ib->send_cq,
 		.recv_cq = ib->recv_cq,
 		.srq = ib->srq,
-		.cap = qp->cap,
+		.cap = attr->cap,
 		.sq_sig_type = qp->endpoint->qp.signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
 		.qp_type = ib->qp_type,
 		.port_num = WEFT_PORT_NUM,

@@ -30,6 +30,7 @@ struct host_qp *host_qp_create(struct host_node *node, const struct host_qp_shap
 	host_ring_create(&sq->ring, shape->send_entries, HOST_SEND_STRIDE);
 	host_ring_create(&qp->engine.responder.rq, shape->recv_entries, HOST_RECV_STRIDE);
 	sq->copies = malloc(weft_send_queue_copies_size(&sq->ring));
+	qp->engine.responder.recv.sge = calloc(HOST_MAX_SGE, sizeof(struct weft_sge));
 	weft_qp_reset(&qp->engine);
 
 	host_ring_skip_to(&sq->ring, shape->first_index);
@@ -44,6 +45,7 @@ void host_qp_destroy(struct host_qp *qp)
 	host_ring_destroy(&qp->engine.requester.sq.ring);
 	host_ring_destroy(&qp->engine.responder.rq);
 	free(qp->engine.requester.sq.copies);
+	free(qp->engine.responder.recv.sge);
 	free(qp->cq);
 	free(qp);
 }

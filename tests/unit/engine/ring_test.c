@@ -12,7 +12,8 @@ static struct weft_ring *start_ring(u32 first_index)
 TEST(ring_pending__every_slot_is_usable_across_the_wrap)
 {
 	struct weft_ring *ring = start_ring(-3);
-	struct weft_recv recv;
+	struct weft_sge sge[HOST_MAX_SGE];
+	struct weft_recv recv = { .sge = sge };
 	u32 i;
 
 	for (i = 0; i < ring->entries; i++)
@@ -83,7 +84,8 @@ TEST(ring_mute_doorbell__clears_the_flag)
 static bool is_malformed(struct weft_ring *ring, u32 num_sge, u32 reserved)
 {
 	struct weft_recv_wqe wqe = { .wr_id = 7, .num_sge = num_sge, .reserved = reserved };
-	struct weft_recv recv;
+	struct weft_sge sge[WEFT_MAX_SGE];
+	struct weft_recv recv = { .sge = sge };
 
 	host_ring_post(ring, &wqe, sizeof(wqe), NULL, 0);
 	weft_ring_take_recv(ring, &recv);
@@ -102,11 +104,12 @@ TEST(ring_take_recv__malformed)
 	assert_false(is_malformed(ring, HOST_MAX_SGE, 0));
 }
 
-TEST(ring_take_recv__slot_larger_than_the_copy)
+TEST(ring_take_recv__widest_slot)
 {
 	struct weft_ring ring;
 
-	host_ring_create(&ring, 1, 1024);
+	host_ring_create(&ring, 1,
+			 sizeof(struct weft_recv_wqe) + WEFT_MAX_SGE * sizeof(struct weft_sge));
 	assert_false(is_malformed(&ring, WEFT_MAX_SGE, 0));
 	assert_true(is_malformed(&ring, WEFT_MAX_SGE + 1, 0));
 	host_ring_destroy(&ring);
