@@ -31,31 +31,31 @@ MODULE_PARM_DESC(force_batching, "Send batches, which have UDP checksums, to pee
  * a socket just to charge its packets to. That lives in the first namespace,
  * because queued packets can keep it for longer than any other exists.
  */
-int weft_tx_init(struct weft_tx *tx, struct weft_port *port, bool metered)
+int weft_sender_init(struct weft_sender *sender, bool metered)
 {
-	tx->port = port;
-	tx->batch.first_id = get_random_u16();
-	return metered ? weft_unbound_socket(&init_net, AF_INET, &tx->meter) : 0;
+	sender->next_ip_id = get_random_u16();
+	return metered ? weft_unbound_socket(&init_net, AF_INET, &sender->meter) : 0;
 }
 
-void weft_tx_destroy(struct weft_tx *tx)
+void weft_sender_destroy(struct weft_sender *sender)
 {
-	weft_route_forget(&tx->route);
-	if (tx->meter)
-		sock_release(tx->meter);
+	weft_route_forget(&sender->route);
+	if (sender->meter)
+		sock_release(sender->meter);
 }
 
 static bool fits_route(const struct weft_tx *tx)
 {
 	u32 size = tx->envelope.ip_size + WEFT_UDP_HEADER_SIZE + tx->batch.segment_size;
+	const struct dst_entry *dst = tx->sender->route.dst;
 	u32 mtu;
 
-	if (!tx->route.dst) {
+	if (!dst) {
 		weft_port_count(tx->port, WEFT_COUNT_TX_NO_ROUTE, tx->batch.packets);
 		return false;
 	}
 
-	mtu = dst_mtu(tx->route.dst);
+	mtu = dst_mtu(dst);
 	if (size <= mtu)
 		return true;
 
@@ -72,6 +72,7 @@ static bool fits_route(const struct weft_tx *tx)
  */
 static void send_batch(struct weft_tx *tx, struct sk_buff *skb)
 {
+	const struct weft_sender *sender = tx->sender;
 	const struct weft_batch *batch = &tx->batch;
 
 	if (weft_path_is_ipv4(tx->path))
@@ -82,12 +83,12 @@ static void send_batch(struct weft_tx *tx, struct sk_buff *skb)
 		skb_shinfo(skb)->gso_segs = batch->packets;
 		weft_port_count(tx->port, WEFT_COUNT_TX_BATCHES, 1);
 	}
-	if (tx->meter)
-		skb_set_owner_w(skb, tx->meter->sk);
+	if (sender->meter)
+		skb_set_owner_w(skb, sender->meter->sk);
 
 	weft_port_count(tx->port, WEFT_COUNT_TX_PACKETS, batch->packets);
 	weft_port_count(tx->port, WEFT_COUNT_TX_BYTES, batch->bytes);
-	if (weft_route_output(&tx->route, tx->port, skb, &tx->headers, tx->batching)) {
+	if (weft_route_output(&sender->route, tx->port, skb, &tx->headers, tx->batching)) {
 		weft_port_count(tx->port, WEFT_COUNT_TX_DROPPED, batch->packets);
 		tx->congested = true;
 	}
@@ -112,16 +113,17 @@ static void flush(struct weft_tx *tx)
 
 static bool open_batch(struct weft_tx *tx, u32 size)
 {
+	struct weft_sender *sender = tx->sender;
 	const struct dst_entry *dst;
 
-	if (tx->congested || (tx->meter && sk_wmem_alloc_get(tx->meter->sk) > METER_LIMIT))
+	if (tx->congested || (sender->meter && sk_wmem_alloc_get(sender->meter->sk) > METER_LIMIT))
 		return false;
 
 	/* This may send a hello. */
 	weft_crc_section_end();
 	weft_greeting_offer(tx->port, tx->path);
-	dst = weft_route_get(&tx->route, tx->port, tx->path);
-	tx->skb = weft_route_alloc_skb(&tx->route, size <= LINEAR_LIMIT ? size : 0);
+	dst = weft_route_get(&sender->route, tx->port, tx->path);
+	tx->skb = weft_route_alloc_skb(&sender->route, size <= LINEAR_LIMIT ? size : 0);
 	if (!tx->skb) {
 		weft_port_count(tx->port, WEFT_COUNT_TX_NO_MEMORY, 1);
 		return false;
@@ -173,11 +175,18 @@ void weft_host_commit(struct weft_tx *tx)
 		weft_pages_commit(tx->skb, tx->batch.size);
 }
 
-/* @path is a connected QP's, or NULL. Whoever changes it forgets the route. */
-void weft_tx_begin(struct weft_tx *tx, struct weft_path *path)
+/*
+ * @tx is zeroed, or has served another visit. @path is a connected QP's, or
+ * NULL; whoever changes it forgets the route.
+ */
+void weft_tx_begin(struct weft_tx *tx, struct weft_sender *sender, struct weft_port *port,
+		   struct weft_path *path)
 {
+	tx->sender = sender;
+	tx->port = port;
 	tx->path = path;
 	tx->congested = false;
+	tx->batch.first_id = sender->next_ip_id;
 }
 
 /* For datagrams. A route lasts one visit, as the address handle may not outlive it. */
@@ -187,7 +196,7 @@ void weft_tx_aim(struct weft_tx *tx, struct weft_path *path)
 		return;
 
 	flush(tx);
-	weft_route_forget(&tx->route);
+	weft_route_forget(&tx->sender->route);
 	tx->path = path;
 }
 
@@ -195,4 +204,5 @@ void weft_tx_aim(struct weft_tx *tx, struct weft_path *path)
 void weft_tx_end(struct weft_tx *tx)
 {
 	flush(tx);
+	tx->sender->next_ip_id = tx->batch.first_id;
 }

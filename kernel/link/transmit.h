@@ -6,12 +6,17 @@
 #include "engine/batch.h"
 #include "link/path.h"
 
-struct weft_tx {
-	struct weft_port *port;
+/* All that one half of a QP keeps between visits. */
+struct weft_sender {
 	struct socket *meter;		/* counts bytes queued below us, or NULL */
 	struct weft_route route;
+	u16 next_ip_id;
+};
 
-	/* During a visit. */
+/* Lasts for one visit. */
+struct weft_tx {
+	struct weft_sender *sender;
+	struct weft_port *port;
 	struct weft_path *path;
 	bool congested;
 
@@ -24,9 +29,11 @@ struct weft_tx {
 	struct weft_envelope envelope;
 };
 
-int weft_tx_init(struct weft_tx *tx, struct weft_port *port, bool metered);
-void weft_tx_destroy(struct weft_tx *tx);
-void weft_tx_begin(struct weft_tx *tx, struct weft_path *path);
+int weft_sender_init(struct weft_sender *sender, bool metered);
+void weft_sender_destroy(struct weft_sender *sender);
+
+void weft_tx_begin(struct weft_tx *tx, struct weft_sender *sender, struct weft_port *port,
+		   struct weft_path *path);
 void weft_tx_aim(struct weft_tx *tx, struct weft_path *path);
 void weft_tx_end(struct weft_tx *tx);
 

@@ -25,8 +25,8 @@ struct weft_endpoint *weft_endpoint_create(struct weft_port *port, enum weft_ser
 	if (!endpoint)
 		return ERR_PTR(-ENOMEM);
 
-	err = weft_tx_init(&endpoint->responder.tx, port, false) ?:
-	      weft_tx_init(&endpoint->requester.tx, port, service != WEFT_SERVICE_RC);
+	err = weft_sender_init(&endpoint->responder.sender, false) ?:
+	      weft_sender_init(&endpoint->requester.sender, service != WEFT_SERVICE_RC);
 	if (err) {
 		kmem_cache_free(endpoint_cache, endpoint);
 		return ERR_PTR(err);
@@ -96,8 +96,8 @@ void weft_endpoint_destroy(struct weft_endpoint *endpoint)
 
 	weft_timer_stop(&endpoint->requester.timer);
 	weft_timer_stop(&endpoint->responder.timer);
-	weft_tx_destroy(&endpoint->requester.tx);
-	weft_tx_destroy(&endpoint->responder.tx);
+	weft_sender_destroy(&endpoint->requester.sender);
+	weft_sender_destroy(&endpoint->responder.sender);
 	weft_endpoint_put(endpoint);
 }
 
@@ -169,8 +169,8 @@ void weft_endpoint_set_path(struct weft_endpoint *endpoint, struct weft_path *pa
 		kfree_rcu(old, rcu);
 
 	weft_ticket_move(&endpoint->ticket, gate);
-	weft_route_forget(&endpoint->requester.tx.route);
-	weft_route_forget(&endpoint->responder.tx.route);
+	weft_route_forget(&endpoint->requester.sender.route);
+	weft_route_forget(&endpoint->responder.sender.route);
 	endpoint->peer_is_near = false;
 	if (path) {
 		rcu_read_lock();

@@ -20,17 +20,15 @@ enum {
 	RUNNER_QUEUED,		/* its job is with a worker, and holds a reference */
 };
 
-struct visits {
-	struct weft_visit own;
-	struct weft_visit guest;	/* to the peer, if the short cut is taken */
-};
-
 static bool shortcut = true;
 module_param(shortcut, bool, 0644);
 MODULE_PARM_DESC(shortcut, "Copy straight between RC QPs of one device, past the network stack (default: on)");
 
 /* A visit owns this CPU's packet buffers, so none may start within another. */
 static DEFINE_PER_CPU(bool, visiting);
+static DEFINE_PER_CPU(struct weft_work, own_work);
+/* For the peer, if the short cut is taken. */
+static DEFINE_PER_CPU(struct weft_work, guest_work);
 
 static struct weft_runner *opposite_half(const struct weft_runner *runner,
 					 struct weft_endpoint *endpoint)
@@ -63,12 +61,12 @@ static void defer(struct weft_runner *runner, enum weft_sequel sequel)
 		weft_worker_queue(&runner->job, choose_cpu(runner, sequel));
 }
 
-static enum weft_sequel finish_visit(struct weft_runner *runner, struct weft_visit *visit,
-				     bool light_only)
+static enum weft_sequel finish_visit(struct weft_work *work, bool light_only)
 {
-	enum weft_sequel sequel = weft_work_finish(runner, visit, light_only);
+	enum weft_sequel sequel = weft_work_finish(work, light_only);
+	struct weft_runner *runner = work->runner;
 
-	if (visit->wake_other)
+	if (work->visit.wake_other)
 		defer(opposite_half(runner, runner->endpoint), WEFT_SEQUEL_HERE);
 	if (sequel != WEFT_SEQUEL_NONE && !READ_ONCE(*runner->busy))
 		WRITE_ONCE(*runner->busy, 1);
@@ -90,9 +88,9 @@ static enum weft_sequel unlock(struct weft_runner *runner, enum weft_sequel sequ
 /* The lock is only tried, so two QPs that send to each other cannot deadlock. */
 struct weft_visit *weft_host_visit_peer(struct weft_visit *visit)
 {
-	struct visits *visits = container_of(visit, struct visits, own);
-	struct weft_runner *runner = container_of(visit->tx, struct weft_runner, tx), *guest;
+	struct weft_runner *runner = weft_work_of(visit)->runner, *guest;
 	struct weft_endpoint *peer = weft_endpoint_near_peer(runner->endpoint);
+	struct weft_work *work = this_cpu_ptr(&guest_work);
 
 	if (!peer)
 		return NULL;
@@ -107,15 +105,16 @@ struct weft_visit *weft_host_visit_peer(struct weft_visit *visit)
 		return NULL;
 	}
 
-	weft_work_begin(guest, &visits->guest);
+	weft_work_begin(work, guest);
 	__release(&guest->lock);
-	return &visits->guest;
+	return &work->visit;
 }
 
 /* The guest answers by the link, as the half that it would answer is still locked. */
 static void dismiss_guest(const struct weft_port *port, struct weft_visit *visit)
 {
-	struct weft_runner *guest = container_of(visit->guest->tx, struct weft_runner, tx);
+	struct weft_work *work = weft_work_of(visit->guest);
+	struct weft_runner *guest = work->runner;
 
 	weft_port_count(port, WEFT_COUNT_SHORTCUT_PACKETS, visit->shortcut_packets);
 	weft_port_count(port, WEFT_COUNT_TX_PACKETS, visit->shortcut_packets);
@@ -124,14 +123,14 @@ static void dismiss_guest(const struct weft_port *port, struct weft_visit *visit
 	weft_port_count(port, WEFT_COUNT_RX_BYTES, visit->shortcut_bytes);
 
 	__acquire(&guest->lock);
-	defer(guest, unlock(guest, finish_visit(guest, visit->guest, true)));
+	defer(guest, unlock(guest, finish_visit(work, true)));
 }
 
 static enum weft_sequel visit_once(struct weft_runner *runner, bool light_only)
 {
 	struct weft_endpoint *endpoint = runner->endpoint;
+	struct weft_work *work = this_cpu_ptr(&own_work);
 	enum weft_sequel sequel;
-	struct visits visits;
 
 	lockdep_assert_held(&runner->lock);
 	if (endpoint->closed)
@@ -139,11 +138,11 @@ static enum weft_sequel visit_once(struct weft_runner *runner, bool light_only)
 
 	rcu_read_lock();
 	__this_cpu_write(visiting, true);
-	weft_work_begin(runner, &visits.own);
-	visits.own.peer_is_near = endpoint->peer_is_near && READ_ONCE(shortcut);
-	sequel = finish_visit(runner, &visits.own, light_only);
-	if (visits.own.guest)
-		dismiss_guest(endpoint->port, &visits.own);
+	weft_work_begin(work, runner);
+	work->visit.peer_is_near = endpoint->peer_is_near && READ_ONCE(shortcut);
+	sequel = finish_visit(work, light_only);
+	if (work->visit.guest)
+		dismiss_guest(endpoint->port, &work->visit);
 	__this_cpu_write(visiting, false);
 	rcu_read_unlock();
 	return sequel;

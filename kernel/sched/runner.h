@@ -30,7 +30,7 @@ struct weft_runner {
 	struct weft_timer timer;
 	u64 hold_until_ns;
 	u32 *busy;		/* in its CQ; while not closed */
-	struct weft_tx tx;
+	struct weft_sender sender;
 } ____cacheline_aligned_in_smp;
 
 void weft_runner_init(struct weft_runner *runner, struct weft_endpoint *endpoint);

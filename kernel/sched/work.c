@@ -117,7 +117,7 @@ static void age_held_requests(struct weft_runner *runner, struct weft_visit *vis
 		visit->deadline_ns = runner->hold_until_ns;
 }
 
-static enum weft_sequel work(struct weft_runner *runner, struct weft_visit *visit, bool light_only)
+static enum weft_sequel serve(struct weft_runner *runner, struct weft_visit *visit, bool light_only)
 {
 	enum weft_sequel sequel = receive(runner, visit, light_only);
 
@@ -144,31 +144,31 @@ static enum weft_sequel work(struct weft_runner *runner, struct weft_visit *visi
 }
 
 /* Under RCU, and for a QP that is not closed. */
-void weft_work_begin(struct weft_runner *runner, struct weft_visit *visit)
+void weft_work_begin(struct weft_work *work, struct weft_runner *runner)
 {
 	struct weft_endpoint *endpoint = runner->endpoint;
 	struct weft_path *path = rcu_dereference(endpoint->path);
 
 	lockdep_assert_held(&runner->lock);
 
-	*visit = (struct weft_visit) {
+	work->runner = runner;
+	work->visit = (struct weft_visit) {
 		.qp = &endpoint->qp,
-		.tx = &runner->tx,
+		.tx = &work->tx,
 		.pieces = this_cpu_ptr(&pieces),
 		.now_ns = weft_is_requester(runner) ? ktime_get_ns() : 0,
 		.budget = VISIT_BUDGET,
 	};
 	weft_qp_set_selective(&endpoint->qp, path && READ_ONCE(path->selective));
-	weft_tx_begin(&runner->tx, path);
+	weft_tx_begin(&work->tx, &runner->sender, endpoint->port, path);
 }
 
 /* With @light_only, bulk work is left for another CPU. */
-enum weft_sequel weft_work_finish(struct weft_runner *runner, struct weft_visit *visit,
-				  bool light_only)
+enum weft_sequel weft_work_finish(struct weft_work *work, bool light_only)
 {
-	enum weft_sequel sequel = work(runner, visit, light_only);
+	enum weft_sequel sequel = serve(work->runner, &work->visit, light_only);
 
-	weft_visit_end(visit);
-	weft_tx_end(&runner->tx);
+	weft_visit_end(&work->visit);
+	weft_tx_end(&work->tx);
 	return sequel;
 }

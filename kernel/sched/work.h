@@ -4,6 +4,7 @@
 #define WEFT_SCHED_WORK_H
 
 #include "engine/visit.h"
+#include "link/transmit.h"
 
 struct weft_runner;
 
@@ -15,8 +16,19 @@ enum weft_sequel {
 	WEFT_SEQUEL_AWAY,	/* off this CPU, which is busy bringing more */
 };
 
-void weft_work_begin(struct weft_runner *runner, struct weft_visit *visit);
-enum weft_sequel weft_work_finish(struct weft_runner *runner, struct weft_visit *visit,
-				  bool light_only);
+/* Belongs to a CPU and not to a QP, so that an idle QP is small. */
+struct weft_work {
+	struct weft_runner *runner;
+	struct weft_visit visit;
+	struct weft_tx tx;
+};
+
+static inline struct weft_work *weft_work_of(struct weft_visit *visit)
+{
+	return container_of(visit, struct weft_work, visit);
+}
+
+void weft_work_begin(struct weft_work *work, struct weft_runner *runner);
+enum weft_sequel weft_work_finish(struct weft_work *work, bool light_only);
 
 #endif /* WEFT_SCHED_WORK_H */
