@@ -31,12 +31,12 @@ void weft_qp_reset(struct weft_qp *qp)
 	qp->max_peer_reads = 0;
 
 	/* Where the rings lie is never written again, since a kernel user may be posting. */
-	memset_after(&qp->requester, 0, sq);
+	memset_startat(&qp->requester, 0, cursor);
 	weft_ring_reset(&qp->requester.sq.ring);
 	weft_requester_start(qp, 0);
 	weft_ring_request_doorbell(&qp->requester.sq.ring);
 
-	memset_after(&qp->responder, 0, recv);
+	memset_startat(&qp->responder, 0, expected_psn);
 	weft_ring_reset(&qp->responder.rq);
 }
 

@@ -14,6 +14,8 @@
  */
 struct weft_requester {
 	struct weft_send_queue sq;
+
+	/* A reset clears all from here on. */
 	u32 cursor;		/* the request that holds next_psn */
 	u32 unasked;		/* packets sent since the last AckReq */
 	u64 acked_psn;		/* the oldest that is not acknowledged */

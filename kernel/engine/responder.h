@@ -62,8 +62,9 @@ struct weft_feedback {
 
 struct weft_responder {
 	struct weft_ring rq;
-	struct weft_recv recv;	/* while has_recv; a reset clears all that follows */
+	struct weft_recv recv;	/* while has_recv */
 
+	/* A reset clears all from here on. */
 	u32 expected_psn;
 	u32 msn;
 	bool ack_owed;

@@ -36,6 +36,7 @@ struct weft_runner {
 void weft_runner_init(struct weft_runner *runner, struct weft_endpoint *endpoint);
 void weft_runner_ring(struct weft_runner *runner);
 void weft_runner_wake(struct weft_runner *runner);
-void weft_runner_deliver(struct weft_runner *runner, struct sk_buff *skb, enum weft_urgency urgency);
+void weft_runner_deliver(struct weft_runner *runner, struct sk_buff *skb,
+			 enum weft_urgency urgency);
 
 #endif /* WEFT_SCHED_RUNNER_H */

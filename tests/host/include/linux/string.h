@@ -3,14 +3,15 @@
 #ifndef HOST_LINUX_STRING_H
 #define HOST_LINUX_STRING_H
 
+#include <stddef.h>
 #include <string.h>
 
-#define memset_after(object, value, member)	\
-	fill_between(&(object)->member + 1, (object) + 1, value)
-
-static inline void fill_between(void *start, const void *end, int value)
-{
-	memset(start, value, (const char *)end - (char *)start);
-}
+#define memset_startat(object, value, member)				\
+({									\
+	typeof(object) whole = (object);				\
+	size_t kept = offsetof(typeof(*whole), member);			\
+									\
+	memset((char *)whole + kept, value, sizeof(*whole) - kept);	\
+})
 
 #endif /* HOST_LINUX_STRING_H */
