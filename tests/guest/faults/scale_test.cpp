@@ -121,9 +121,11 @@ struct Crowd : TwoHosts {
 };
 
 TEST_F(Crowd, AllMoveDataAndThenCostNothing) {
-    const double first = grow_by(count / 10);
-    grow_by(count - 2 * (count / 10));
-    EXPECT_LT(grow_by(count / 10), first * 1.25 + 1);
+    // The first QPs look cheap, as they fill the slabs that earlier tests left part empty.
+    grow_by(count / 10);
+    const double early = grow_by(count / 10);
+    grow_by(count - 3 * (count / 10));
+    EXPECT_LT(grow_by(count / 10), early * 1.25 + 1);
 
     for (const ibv_wr_opcode opcode : {IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ, IBV_WR_SEND})
         all_at_once(opcode);
