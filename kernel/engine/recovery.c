@@ -253,6 +253,15 @@ enum weft_alarm weft_recovery_alarm(struct weft_recovery *recovery, u64 now_ns)
 	return WEFT_ALARM_NONE;
 }
 
+/*
+ * After a timeout. The packets may just be in a long queue, which copies would
+ * lengthen until every QP in it failed. So the first half of the retries only ask.
+ */
+bool weft_recovery_only_polls(const struct weft_recovery *recovery)
+{
+	return recovery->selective && recovery->retries <= recovery->retry_limit / 2;
+}
+
 u64 weft_recovery_deadline(const struct weft_recovery *recovery)
 {
 	if (recovery->resume_at_ns)

@@ -337,7 +337,10 @@ static void check_timers(struct weft_visit *visit)
 		break;
 	case WEFT_ALARM_TIMEOUT:
 		weft_host_count(qp, WEFT_COUNT_ACK_TIMEOUTS);
-		weft_requester_rewind(qp);
+		if (weft_recovery_only_polls(&requester->recovery))
+			weft_repair_poll(visit);
+		else
+			weft_requester_rewind(qp);
 		break;
 	case WEFT_ALARM_EXHAUSTED:
 		weft_host_count(qp, WEFT_COUNT_RETRIES_EXCEEDED);

@@ -160,3 +160,14 @@ many_qps() {
 	two_hosts
 	QPS=$1 crossing $(($1 * 48)) $(($1 * 24)) faults_test 'Crowd.*'
 }
+
+# What the QPs may have in flight together waits here for longer than their timeout.
+many_qps_on_slow_link() {
+	local host
+
+	two_hosts
+	for host in a b; do
+		tc -n $host qdisc add dev eth0 root tbf rate 80mbit burst 128k limit 64m
+	done
+	QPS=500 faults_test 'Crowd.*'
+}

@@ -141,6 +141,30 @@ TEST(repair_poll__a_needless_one_repeats_no_read)
 	expect_count(&b, TX_REPEATED_RESPONSES, 0);
 }
 
+TEST(repair_poll__takes_the_place_of_the_first_three_of_seven_retries)
+{
+	send_ten(IB_WR_RDMA_READ);
+	while (a.node.counters[WEFT_COUNT_ACK_TIMEOUTS] < 4) {
+		expect_count(&a, TX_RETRANSMITTED, 0);
+		await_timer();
+	}
+	expect_count(&a, TX_RETRANSMITTED, 1);
+	expect_ten_done(&a);
+}
+
+TEST(repair_poll__after_a_timeout_finds_what_was_lost)
+{
+	send_ten(IB_WR_RDMA_WRITE);
+	while (!a.node.counters[WEFT_COUNT_ACK_TIMEOUTS]) {
+		drop(&a, queued(&a));
+		await_timer();
+	}
+	settle();
+	await_timer();
+	expect_ten_done(&b);
+	expect_count(&a, TX_REPAIRS, 10);
+}
+
 TEST(repair_poll__early_once_the_path_has_lost_a_packet)
 {
 	send_ten(IB_WR_RDMA_WRITE);
