@@ -75,11 +75,14 @@ static void start_probe_timer(struct weft_recovery *recovery, u64 now_ns)
 }
 
 /* The timeout is 4.096 us times a power of two; 0 means that there is none. */
+static u64 timeout_ns(const struct weft_recovery *recovery)
+{
+	return 4096ULL << max_t(u8, recovery->timeout, WEFT_MIN_TIMEOUT);
+}
+
 static void start_timers(struct weft_recovery *recovery, u64 now_ns)
 {
-	u8 exponent = max_t(u8, recovery->timeout, WEFT_MIN_TIMEOUT);
-
-	recovery->timeout_at_ns = recovery->timeout ? now_ns + (4096ULL << exponent) : 0;
+	recovery->timeout_at_ns = recovery->timeout ? now_ns + timeout_ns(recovery) : 0;
 	start_probe_timer(recovery, now_ns);
 }
 
@@ -153,7 +156,11 @@ void weft_recovery_answered(struct weft_recovery *recovery, u64 now_ns)
 /* How long a gap stays open before it counts as lost: RACK's reordering window. */
 u64 weft_recovery_patience(const struct weft_recovery *recovery)
 {
-	return max_t(u64, recovery->srtt_ns / 4 ?: FIRST_PATIENCE_NS, recovery->reorder_ns);
+	u64 patience_ns = max_t(u64, recovery->srtt_ns / 4 ?: FIRST_PATIENCE_NS,
+				recovery->reorder_ns);
+
+	/* Waiting must not use up retries. */
+	return recovery->timeout ? min(patience_ns, timeout_ns(recovery) / 2) : patience_ns;
 }
 
 /* A packet has arrived @late_ns after one that followed it. */

@@ -181,6 +181,15 @@ TEST(recovery_not_ready__seven_is_for_ever)
 	}
 }
 
+TEST(recovery_patience__ends_well_before_the_timeout)
+{
+	begin(12, 7, 1024);
+	recovery.srtt_ns = 800000000;
+	assert_int_equal(weft_recovery_patience(&recovery), 4096 << 11);
+	recovery.timeout = 0;
+	assert_int_equal(weft_recovery_patience(&recovery), 200000000);
+}
+
 TEST(recovery_alarm__probes_back_off_and_no_timeout_is_none)
 {
 	u64 before;
