@@ -11,6 +11,7 @@
 #include "link/receive.h"
 #include "sched/endpoint.h"
 #include "sched/worker.h"
+#include "subnet/netlink.h"
 #include "verbs/ah.h"
 #include "verbs/device.h"
 #include "verbs/events.h"
@@ -20,17 +21,24 @@
 
 static struct rdma_link_ops roce_link = {
 	.type = "weft",
-	.newlink = weft_device_add,
+	.newlink = weft_device_add_roce,
+};
+
+static struct rdma_link_ops infiniband_link = {
+	.type = "weft_ib",
+	.newlink = weft_device_add_infiniband,
 };
 
 static int links_init(void)
 {
 	rdma_link_register(&roce_link);
+	rdma_link_register(&infiniband_link);
 	return 0;
 }
 
 static void links_exit(void)
 {
+	rdma_link_unregister(&infiniband_link);
 	rdma_link_unregister(&roce_link);
 	ib_unregister_driver((enum rdma_driver_id)WEFT_DRIVER_ID);
 }
@@ -51,6 +59,7 @@ static const struct {
 	{ weft_namespace_init, weft_namespace_exit },
 	{ weft_netdev_init, weft_netdev_exit },
 	{ weft_gid_init, weft_gid_exit },
+	{ weft_netlink_init, weft_netlink_exit },
 	{ links_init, links_exit },
 };
 
@@ -87,4 +96,5 @@ module_exit(weft_exit);
 MODULE_DESCRIPTION("RDMA over any Ethernet interface");
 MODULE_LICENSE("Dual BSD/GPL");
 MODULE_ALIAS_RDMA_LINK("weft");
-MODULE_SOFTDEP("post: rdma_ucm");
+MODULE_ALIAS_RDMA_LINK("weft_ib");
+MODULE_SOFTDEP("post: rdma_ucm ib_umad");

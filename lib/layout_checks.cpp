@@ -34,7 +34,7 @@ static_assert(sizeof(weft_create_srq_resp) == 32 && sizeof(weft_create_ah_resp) 
 
 // Zeroing the first member of the union clears all of it.
 static_assert(sizeof(weft_wqe_rdma) == 32 && sizeof(weft_wqe_bind) == 32 &&
-              sizeof(weft_wqe_datagram) == 16);
+              sizeof(weft_wqe_datagram) == 24);
 
 static_assert(sizeof(weft_sge) == sizeof(ibv_sge) &&
               offsetof(weft_sge, length) == offsetof(ibv_sge, length) &&

@@ -20,7 +20,7 @@ uint8_t service_level(const weft_cqe& entry) noexcept {
     constexpr uint8_t kIpv6Packet = 1;
     constexpr uint8_t kIpv4Packet = 2;
 
-    if (!(entry.flags & WEFT_CQE_GRH))
+    if ((entry.flags & (WEFT_CQE_GRH | WEFT_CQE_LRH)) != WEFT_CQE_GRH)
         return entry.sl;
     return entry.flags & WEFT_CQE_IPV4 ? kIpv4Packet : kIpv6Packet;
 }

@@ -66,6 +66,8 @@ struct weft_wqe_datagram {
 	__aligned_u64 ah;	/* from struct weft_create_ah_resp */
 	__u32 remote_qpn;
 	__u32 remote_qkey;
+	__u16 pkey;		/* only on QP 0 and QP 1, which are the kernel's */
+	__u16 reserved[3];
 };
 
 struct weft_wqe_bind {
@@ -144,6 +146,8 @@ enum weft_cqe_flags {
 
 	WEFT_CQE_VLAN		= 1 << 8,
 	WEFT_CQE_IPV4		= 1 << 9,
+	/* A datagram that came over InfiniBand, whose GRH is no IP header. */
+	WEFT_CQE_LRH		= 1 << 10,
 	/* Never set by the kernel: a consumer's mark on entries to skip. */
 	WEFT_CQE_DISCARDED	= 1 << 15,
 };

@@ -13,6 +13,7 @@ bool weft_batch_fits(const struct weft_batch *batch, u32 size)
 	if (!batch->packets)
 		return true;
 
+	size += batch->overhead;
 	return size <= batch->segment_size &&
 	       batch->bytes == (u32)batch->packets * batch->segment_size &&
 	       batch->packets < WEFT_BATCH_MAX_PACKETS &&
@@ -56,9 +57,9 @@ void weft_batch_add(struct weft_batch *batch, struct weft_envelope *envelope)
 	put_unaligned_le32(~batch->crc, batch->segment + length);
 
 	if (!batch->packets)
-		batch->segment_size = batch->size;
+		batch->segment_size = batch->size + batch->overhead;
 	batch->packets++;
-	batch->bytes += batch->size;
+	batch->bytes += batch->size + batch->overhead;
 }
 
 /* IDs go on from batch to batch, so that a receiver's GRO can merge them. */
@@ -82,11 +83,20 @@ u16 weft_segments_next_id(const struct weft_segments *segments)
 	return segments->first_id + segments->offset / segments->segment_size;
 }
 
-static bool icrc_matches(const struct weft_segments *segments, struct weft_envelope *envelope,
-			 const u8 *segment, u32 length)
+/* From the BTH to the end of the pad, in a segment of @size bytes. */
+static u32 packet_length(const struct weft_segments *segments, u32 size)
 {
-	return weft_icrc(envelope, weft_segments_next_id(segments), segment, length) ==
-	       get_unaligned_le32(segment + length);
+	return size - weft_frame_overhead(segments->prefix_size) - WEFT_ICRC_SIZE;
+}
+
+static bool icrc_matches(const struct weft_segments *segments, struct weft_envelope *envelope,
+			 const u8 *segment, u32 size)
+{
+	const u8 *packet = segment + segments->prefix_size;
+	u32 length = packet_length(segments, size);
+
+	return weft_icrc(envelope, weft_segments_next_id(segments), packet, length) ==
+	       get_unaligned_le32(packet + length);
 }
 
 /*
@@ -96,31 +106,46 @@ static bool icrc_matches(const struct weft_segments *segments, struct weft_envel
 bool weft_segments_verify(struct weft_segments *segments, struct weft_envelope *envelope,
 			  const u8 *segment, u32 size)
 {
-	u32 length = size - WEFT_ICRC_SIZE;
-
-	if (size < WEFT_MIN_SEGMENT)
+	if (size < WEFT_MIN_SEGMENT + weft_frame_overhead(segments->prefix_size))
 		return false;
-	if (icrc_matches(segments, envelope, segment, length))
+	if (icrc_matches(segments, envelope, segment, size))
 		return true;
 	if (!segments->offset || envelope->ip_size != WEFT_IPV4_HEADER_SIZE)
 		return false;
 
 	segments->constant_id = !segments->constant_id;
-	if (icrc_matches(segments, envelope, segment, length))
+	if (icrc_matches(segments, envelope, segment, size))
 		return true;
 	segments->constant_id = !segments->constant_id;
 	return false;
+}
+
+/* Unpacks a segment that has been verified. */
+bool weft_segments_parse(const struct weft_segments *segments, struct weft_packet *packet,
+			 const u8 *segment, u32 size)
+{
+	return weft_wire_parse(packet, segment + segments->prefix_size,
+			       packet_length(segments, size));
+}
+
+/* Whether the next segment has the size of a bare BTH with so much payload. */
+bool weft_segments_may_extend(const struct weft_segments *segments, u32 payload_length)
+{
+	return segments->segment_size <= segments->end - segments->offset &&
+	       packet_length(segments, segments->segment_size) == WEFT_BTH_SIZE + payload_length;
 }
 
 /* Takes the next packet, a whole @segment, if it is intact and goes on with @run. */
 bool weft_segments_extend(struct weft_segments *segments, struct weft_envelope *envelope,
 			  const u8 *segment, struct weft_packet *run, struct weft_pieces *pieces)
 {
-	if (!weft_wire_follows(segment, run) ||
-	    !icrc_matches(segments, envelope, segment, segments->segment_size - WEFT_ICRC_SIZE))
+	const u8 *bth = segment + segments->prefix_size;
+
+	if (!weft_wire_follows(bth, run) ||
+	    !icrc_matches(segments, envelope, segment, segments->segment_size))
 		return false;
 
-	weft_run_extend(run, pieces, segment + WEFT_BTH_SIZE, weft_wire_asks_for_ack(segment));
+	weft_run_extend(run, pieces, bth + WEFT_BTH_SIZE, weft_wire_asks_for_ack(bth));
 	segments->offset += segments->segment_size;
 	return true;
 }

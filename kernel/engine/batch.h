@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A batch is a run of RoCE packets behind one IP and UDP header, which
+ * A batch is a run of packets behind one IP and UDP header, which
  * segmentation turns into ordinary datagrams. All its packets have one size,
  * except that the last may be shorter, and their IPv4 IDs count up.
  */
@@ -14,9 +14,10 @@
 #define WEFT_BATCH_MAX_PACKETS	64
 #define WEFT_BATCH_MAX_BYTES	65280
 
-/* Sizes here include the ICRC. */
+/* Sizes here include the ICRC. A segment is a packet with its frame, if it has one. */
 #define WEFT_MIN_SEGMENT	(WEFT_BTH_SIZE + WEFT_ICRC_SIZE)
 #define WEFT_MAX_SEGMENT	(WEFT_MAX_HEADERS + WEFT_MAX_MTU + WEFT_ICRC_SIZE)
+#define WEFT_MAX_FRAMED_SEGMENT	(WEFT_GLOBAL_PREFIX + WEFT_MAX_SEGMENT + WEFT_VCRC_SIZE)
 
 /* A batch being built. */
 struct weft_batch {
@@ -24,8 +25,9 @@ struct weft_batch {
 	u16 packets;
 	u16 segment_size;
 	u16 first_id;
+	u16 overhead;		/* of each frame */
 
-	/* The packet being written. */
+	/* The packet being written, without its frame. */
 	u8 *segment;
 	u32 size;
 	u32 covered;		/* how much of it is in @crc */
@@ -53,12 +55,16 @@ struct weft_segments {
 	u32 segment_size;
 	u16 first_id;
 	bool constant_id;
+	u8 prefix_size;
 };
 
 u32 weft_segments_next_size(const struct weft_segments *segments);
 u16 weft_segments_next_id(const struct weft_segments *segments);
 bool weft_segments_verify(struct weft_segments *segments, struct weft_envelope *envelope,
 			  const u8 *segment, u32 size);
+bool weft_segments_parse(const struct weft_segments *segments, struct weft_packet *packet,
+			 const u8 *segment, u32 size);
+bool weft_segments_may_extend(const struct weft_segments *segments, u32 payload_length);
 bool weft_segments_extend(struct weft_segments *segments, struct weft_envelope *envelope,
 			  const u8 *segment, struct weft_packet *run, struct weft_pieces *pieces);
 

@@ -3,22 +3,20 @@
 
 #include "engine/qp.h"
 
-#define MAD_SIZE	256
-
 static enum weft_verdict place(struct weft_visit *visit, const struct weft_packet *packet,
 			       const struct weft_origin *origin)
 {
 	const struct weft_packet grh = { .payload = origin->grh, .payload_length = WEFT_GRH_SIZE };
 	enum weft_verdict verdict;
 
-	if (visit->qp->qpn == 1 && packet->payload_length != MAD_SIZE)
+	if (weft_qp_is_special(visit->qp) && packet->payload_length != WEFT_MAD_SIZE)
 		return WEFT_BAD_LENGTH;
 	if (!weft_recv_take(visit))
 		return WEFT_NO_RECEIVE;
 
 	/* The payload goes first, so that one that is too long writes nothing. */
 	verdict = weft_recv_place(visit, WEFT_GRH_SIZE, packet);
-	if (verdict != WEFT_EXECUTED)
+	if (verdict != WEFT_EXECUTED || !(origin->cqe_flags & WEFT_CQE_GRH))
 		return verdict;
 	return weft_recv_place(visit, 0, &grh);
 }
@@ -31,7 +29,7 @@ void weft_datagram_receive(struct weft_visit *visit, const struct weft_packet *p
 
 	if (!weft_qp_accepts(visit, packet, weft_qp_can_receive(qp)))
 		return;
-	if (packet->qkey != qp->qkey) {
+	if (packet->qkey != qp->qkey && qp->qpn != WEFT_SMI_QPN) {
 		weft_host_count(qp, WEFT_COUNT_RX_BAD_QKEY);
 		return;
 	}
@@ -44,8 +42,12 @@ void weft_datagram_receive(struct weft_visit *visit, const struct weft_packet *p
 		struct weft_cqe cqe = {
 			.byte_len = WEFT_GRH_SIZE + packet->payload_length,
 			.src_qp = packet->source_qpn,
-			.flags = WEFT_CQE_GRH | origin->cqe_flags,
+			.flags = origin->cqe_flags,
+			.slid = origin->slid,
+			.pkey_index = origin->pkey_index,
 			.vlan_id = origin->vlan_id,
+			.sl = origin->sl,
+			.dlid_path_bits = origin->dlid_path_bits,
 		};
 
 		weft_recv_complete(visit, &cqe, packet);

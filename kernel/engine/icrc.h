@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The invariant CRC of a RoCE v2 packet (IBA annex A17). */
+/* The invariant CRC of a packet: RoCE v2 (IBA annex A17) or InfiniBand (volume 1, 7.8.1). */
 #ifndef WEFT_ENGINE_ICRC_H
 #define WEFT_ENGINE_ICRC_H
 
 #include <linux/types.h>
 
 #include "crc/crc.h"
-#include "engine/wire.h"
+#include "engine/frame.h"
 
 #define WEFT_ICRC_SIZE		4
 #define WEFT_IPV4_HEADER_SIZE	20
@@ -20,10 +20,12 @@
  */
 struct weft_envelope {
 	u8 bytes[WEFT_ENVELOPE_SIZE] __aligned(8);
-	u8 ip_size;
+	u8 ip_size;		/* 0 for InfiniBand */
+	bool has_grh;
 };
 
 void weft_envelope_init(struct weft_envelope *envelope, const void *ip, const void *udp);
+void weft_envelope_init_framed(struct weft_envelope *envelope, const u8 *prefix, u32 prefix_size);
 u32 weft_icrc_begin(enum weft_crc_routine routine, struct weft_envelope *envelope, u16 ip_id,
 		    const u8 *packet, u32 length);
 u32 weft_icrc(struct weft_envelope *envelope, u16 ip_id, const u8 *packet, u32 length);

@@ -5,8 +5,6 @@
 
 #include "engine/qp.h"
 
-#define PKEY_PARTITION_MASK	0x7fff
-
 /* Frees all that the engine has allocated, before the host frees the QP. */
 void weft_qp_release(struct weft_qp *qp)
 {
@@ -23,6 +21,9 @@ void weft_qp_reset(struct weft_qp *qp)
 	weft_qp_set_selective(qp, false);
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
 	qp->mtu = WEFT_MAX_MTU;		/* UD has no path MTU of its own */
+	qp->path_mtu = IB_MTU_4096;
+	qp->pkey_index = 0;
+	weft_qp_set_pkey(qp, WEFT_DEFAULT_PKEY);
 	qp->dest_qpn = 0;
 	qp->qkey = 0;
 	qp->access = 0;
@@ -45,8 +46,12 @@ void weft_qp_modify(struct weft_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
 	struct weft_recovery *recovery = &qp->requester.recovery;
 
-	if (mask & IB_QP_PATH_MTU)
+	if (mask & IB_QP_PATH_MTU) {
+		qp->path_mtu = attr->path_mtu;
 		qp->mtu = ib_mtu_enum_to_int(attr->path_mtu);
+	}
+	if (mask & IB_QP_PKEY_INDEX)
+		qp->pkey_index = attr->pkey_index;
 	if (mask & IB_QP_DEST_QPN)
 		qp->dest_qpn = attr->dest_qp_num;
 	if (mask & IB_QP_QKEY)
@@ -82,6 +87,12 @@ void weft_qp_modify(struct weft_qp *qp, const struct ib_qp_attr *attr, int mask)
 		WRITE_ONCE(qp->state, attr->qp_state);
 }
 
+/* After the path MTU is set. Both ends must do the same, as it decides the PSNs of a READ. */
+void weft_qp_limit_mtu(struct weft_qp *qp, u32 wire_mtu)
+{
+	qp->mtu = min(qp->mtu, wire_mtu);
+}
+
 void weft_qp_query(const struct weft_qp *qp, struct ib_qp_attr *attr)
 {
 	const struct weft_recovery *recovery = &qp->requester.recovery;
@@ -90,7 +101,8 @@ void weft_qp_query(const struct weft_qp *qp, struct ib_qp_attr *attr)
 	attr->cur_qp_state = qp->state;
 	attr->sq_draining = qp->state == IB_QPS_SQD && weft_requester_is_draining(qp);
 	attr->en_sqd_async_notify = qp->requester.report_drain;
-	attr->path_mtu = ib_mtu_int_to_enum(qp->mtu);
+	attr->path_mtu = qp->path_mtu;
+	attr->pkey_index = qp->pkey_index;
 	attr->dest_qp_num = qp->dest_qpn;
 	attr->qkey = qp->qkey;
 	attr->qp_access_flags = qp->access;
@@ -167,7 +179,7 @@ bool weft_qp_accepts(struct weft_visit *visit, const struct weft_packet *packet,
 		weft_host_count(qp, WEFT_COUNT_RX_WRONG_STATE);
 	else if (service_of(packet) != qp->service)
 		weft_host_count(qp, WEFT_COUNT_RX_BAD_OPCODE);
-	else if ((packet->pkey ^ WEFT_DEFAULT_PKEY) & PKEY_PARTITION_MASK)
+	else if (!weft_pkeys_match(weft_qp_pkey(qp), packet->pkey) && !weft_qp_is_special(qp))
 		weft_host_count(qp, WEFT_COUNT_RX_BAD_PKEY);
 	else
 		return true;
@@ -188,7 +200,8 @@ u8 *weft_qp_begin_packet(struct weft_visit *visit, struct weft_packet *packet)
 	}
 
 	weft_visit_spend(visit, packet->payload_length);
-	packet->pkey = WEFT_DEFAULT_PKEY;
+	if (!weft_qp_is_special(visit->qp))
+		packet->pkey = weft_qp_pkey(visit->qp);
 	return weft_wire_build(packet, buffer);
 }
 

@@ -4,7 +4,7 @@
  *
  * Each half owns its own structure. The fields above them change only while
  * neither half is being visited, except that either may move the state to an
- * error, and the host may change is_selective at any time.
+ * error, and the host may change is_selective and pkey at any time.
  */
 #ifndef WEFT_ENGINE_QP_H
 #define WEFT_ENGINE_QP_H
@@ -27,10 +27,13 @@ struct weft_qp {
 	bool signal_all;
 
 	enum ib_qp_state state;
-	u32 mtu;
+	u32 mtu;		/* at which messages are cut */
 	u32 dest_qpn;
 	u32 qkey;
 	u32 access;		/* enum ib_access_flags */
+	u16 pkey_index;
+	u16 pkey;		/* the port's, at that index */
+	u8 path_mtu;		/* enum ib_mtu, as it was asked for */
 	u8 min_rnr_timer;
 	u8 max_reads;
 	u8 max_peer_reads;
@@ -71,10 +74,28 @@ static inline void weft_qp_set_selective(struct weft_qp *qp, bool selective)
 		WRITE_ONCE(qp->is_selective, selective);
 }
 
+static inline u16 weft_qp_pkey(const struct weft_qp *qp)
+{
+	return READ_ONCE(qp->pkey);
+}
+
+static inline void weft_qp_set_pkey(struct weft_qp *qp, u16 pkey)
+{
+	if (weft_qp_pkey(qp) != pkey)
+		WRITE_ONCE(qp->pkey, pkey);
+}
+
+/* QP 0 and QP 1 belong to no one partition. The host checks and chooses their P_Keys. */
+static inline bool weft_qp_is_special(const struct weft_qp *qp)
+{
+	return qp->qpn <= WEFT_GSI_QPN;
+}
+
 /* For the host, while neither half is being visited. Visit both afterwards. */
 void weft_qp_reset(struct weft_qp *qp);
 void weft_qp_release(struct weft_qp *qp);
 void weft_qp_modify(struct weft_qp *qp, const struct ib_qp_attr *attr, int mask);
+void weft_qp_limit_mtu(struct weft_qp *qp, u32 wire_mtu);
 void weft_qp_query(const struct weft_qp *qp, struct ib_qp_attr *attr);
 
 /* For the two halves. */

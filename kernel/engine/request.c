@@ -78,6 +78,7 @@ static enum ib_wc_status address_datagram(struct weft_visit *visit, struct weft_
 
 	packet->dest_qpn = to->remote_qpn;
 	packet->source_qpn = qp->qpn;
+	packet->pkey = to->pkey;
 	packet->qkey = to->remote_qkey & QKEY_USE_OWN ? qp->qkey : to->remote_qkey;
 	return IB_WC_SUCCESS;
 }

@@ -29,8 +29,12 @@ enum weft_verdict {
 /* How a datagram arrived, which its receiver is told. */
 struct weft_origin {
 	u8 grh[WEFT_GRH_SIZE];
-	u16 cqe_flags;
+	u16 cqe_flags;		/* WEFT_CQE_GRH if @grh is set */
 	u16 vlan_id;
+	u16 slid;
+	u16 pkey_index;
+	u8 sl;
+	u8 dlid_path_bits;
 };
 
 /* The responses still owed for one READ request. */

@@ -92,7 +92,7 @@ u32 weft_run_send(struct weft_visit *visit, u16 kind, u32 psn, const struct weft
 	u32 cost = weft_visit_cost(qp->mtu), sent;
 	struct weft_packet packet = {
 		.opcode = weft_wire_opcode(WEFT_SERVICE_RC, kind),
-		.pkey = WEFT_DEFAULT_PKEY,
+		.pkey = weft_qp_pkey(qp),
 		.dest_qpn = qp->dest_qpn,
 		.psn = psn & WEFT_PSN_MASK,
 		.payload_length = qp->mtu,

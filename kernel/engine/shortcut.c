@@ -29,7 +29,7 @@ bool __weft_shortcut_admits(struct weft_visit *visit, struct weft_packet *packet
 	}
 
 	packet->traits = weft_wire_traits(packet->opcode);
-	packet->pkey = WEFT_DEFAULT_PKEY;
+	packet->pkey = weft_qp_pkey(visit->qp);
 
 	/* A key cannot be changed while the sender's region is held. */
 	return !(packet->traits & WEFT_HAS_INVALIDATE) && awaits(visit->guest->qp, packet);

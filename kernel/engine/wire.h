@@ -14,7 +14,11 @@
 #define WEFT_PSN_MASK		0xffffff
 #define WEFT_QPN_MASK		0xffffff
 #define WEFT_MULTICAST_QPN	0xffffff
+#define WEFT_SMI_QPN		0
+#define WEFT_GSI_QPN		1
+#define WEFT_MAD_SIZE		256
 #define WEFT_DEFAULT_PKEY	0xffff
+#define WEFT_PKEY_FULL_MEMBER	0x8000
 
 /* An opcode is a service in its top three bits and an operation below. */
 enum weft_service {
@@ -175,6 +179,13 @@ static inline void weft_wire_copy_bth(u8 *to, const u8 *bth, u32 psn)
 static inline s32 weft_psn_distance(u32 psn, u32 base)
 {
 	return (s32)((psn - base) << 8) >> 8;
+}
+
+/* Two limited members of a partition do not hear each other, and partition 0 is none. */
+static inline bool weft_pkeys_match(u16 own, u16 other)
+{
+	return own & ~WEFT_PKEY_FULL_MEMBER && !((own ^ other) & ~WEFT_PKEY_FULL_MEMBER) &&
+	       (own | other) & WEFT_PKEY_FULL_MEMBER;
 }
 
 /* An empty message still takes one packet. */

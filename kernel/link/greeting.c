@@ -10,7 +10,8 @@
 #include "link/namespace.h"
 #include "link/path.h"
 #include "link/port.h"
-#include "link/receive.h"
+#include "link/roce.h"
+#include "link/sort.h"
 #include "sched/endpoint.h"
 
 #define MAX_OFFERS	6
@@ -29,13 +30,14 @@ static void send_hello(struct weft_port *port, const struct weft_path *path,
 	struct weft_headers headers;
 	struct sk_buff *skb;
 
-	if (!weft_route_get(&route, port, path))
+	if (!weft_route_get(&route, port, &path->flow))
 		return;
 
 	skb = weft_route_alloc_skb(&route, WEFT_HELLO_SIZE);
 	if (skb) {
 		weft_hello_build(&hello, skb_put(skb, WEFT_HELLO_SIZE));
-		weft_path_headers(path, WEFT_HELLO_UDP_PORT, &headers);
+		weft_flow_headers(&path->flow, false, &headers);
+		headers.udp.dest = htons(WEFT_HELLO_UDP_PORT);
 		weft_route_output(&route, port, skb, &headers, true);
 	}
 	weft_route_forget(&route);
@@ -60,14 +62,14 @@ void weft_greeting_offer(struct weft_port *port, struct weft_path *path)
 
 static void greet(const struct net *net, const struct sk_buff *skb, const struct weft_hello *hello)
 {
-	struct weft_endpoint *endpoint = weft_endpoint_find(net, hello->dest_qpn);
+	struct weft_endpoint *endpoint = weft_roce_find_endpoint(net, hello->dest_qpn);
 	struct weft_path *path = endpoint ? rcu_dereference(endpoint->path) : NULL;
 
 	/* The first end to connect is usually early. The second makes its own offer. */
 	if (!path)
 		return;
 
-	if (!weft_path_delivered(path, skb) || path->remote_qpn != hello->source_qpn) {
+	if (!weft_flow_delivered(&path->flow, skb) || path->remote_qpn != hello->source_qpn) {
 		weft_port_count(endpoint->port, WEFT_COUNT_RX_BAD_HELLO, 1);
 		return;
 	}
@@ -89,7 +91,7 @@ int weft_greeting_from_udp(struct sock *sk, struct sk_buff *skb)
 	    weft_hello_parse(&hello, bytes, sizeof(bytes)))
 		greet(sock_net(sk), skb, &hello);
 	else
-		weft_rx_count_stray(sock_net(sk), skb, WEFT_COUNT_RX_BAD_HELLO, 1);
+		weft_sort_count_stray(sock_net(sk), WEFT_ROCE, skb, WEFT_COUNT_RX_BAD_HELLO, 1);
 
 	consume_skb(skb);
 	return 0;

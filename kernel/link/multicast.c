@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Each membership has an unbound socket that joins the group, which makes the
+ * A RoCE membership has an unbound socket that joins the group, which makes the
  * stack send IGMP or MLD and open the interface's filter. The packets arrive on
- * the namespace's RoCE socket like any others.
+ * the namespace's RoCE socket like any others. On InfiniBand, that part is the
+ * subnet manager's.
  */
 
 #include <linux/igmp.h>
@@ -56,7 +57,8 @@ static struct weft_member *find_member(struct weft_port *port, const struct weft
 /* Takes RTNL, which nests outside the port's lock. */
 static void free_member(struct weft_member *member)
 {
-	sock_release(member->socket);
+	if (member->socket)
+		sock_release(member->socket);
 	kfree_rcu(member, rcu);
 }
 
@@ -77,7 +79,7 @@ int weft_multicast_join(struct weft_port *port, struct weft_endpoint *endpoint,
 	member->group = *group;
 	member->endpoint = endpoint;
 	member->joins = 1;
-	err = join_ip_group(port, member);
+	err = port->fabric ? 0 : join_ip_group(port, member);
 	if (err) {
 		kfree(member);
 		return err;

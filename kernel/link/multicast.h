@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Which datagram QPs of a port belong to which IP multicast groups. */
+/* Which datagram QPs of a port belong to which multicast groups. */
 #ifndef WEFT_LINK_MULTICAST_H
 #define WEFT_LINK_MULTICAST_H
 
@@ -15,7 +15,7 @@ struct weft_member {
 	struct hlist_node node;
 	struct in6_addr group;
 	struct weft_endpoint *endpoint;
-	struct socket *socket;		/* holds the IP membership */
+	struct socket *socket;		/* holds the IP membership, for RoCE */
 	unsigned int joins;		/* under the port's lock */
 	struct rcu_head rcu;
 };

@@ -9,11 +9,11 @@
 #include <linux/netfilter_ipv6.h>
 #include <net/netns/generic.h>
 #include <net/udp_tunnel.h>
+#include <weft/fabric.h>
 
 #include "link/greeting.h"
 #include "link/namespace.h"
-#include "link/port.h"
-#include "link/receive.h"
+#include "link/sort.h"
 
 typedef int (*receive_fn)(struct sock *sk, struct sk_buff *skb);
 
@@ -24,6 +24,11 @@ static DECLARE_WAIT_QUEUE_HEAD(port_removed);
 struct weft_namespace *weft_namespace_of(const struct net *net)
 {
 	return net_generic(net, namespace_id);
+}
+
+struct list_head *weft_namespace_ports(const struct net *net, enum weft_link_layer link)
+{
+	return &weft_namespace_of(net)->ports[link];
 }
 
 static void close_sockets(struct weft_sockets *sockets)
@@ -60,7 +65,7 @@ static struct socket *open_socket(struct net *net, u8 family, u16 udp_port, rece
 	if (!socket)
 		return ERR_PTR(-EAFNOSUPPORT);
 
-	if (udp_port == WEFT_ROCE_UDP_PORT) {
+	if (udp_port != WEFT_HELLO_UDP_PORT) {
 		err = socket->ops->setsockopt(socket, SOL_UDP, UDP_GRO, KERNEL_SOCKPTR(&on),
 					      sizeof(on));
 		if (err) {
@@ -97,7 +102,7 @@ static int open_sockets(struct weft_sockets *sockets, struct net *net, u16 udp_p
  * unless the batch is marked as a tunnel's. No socket option prevents that, so
  * this adds the mark. UDP still checks length, checksum and IPsec policy.
  */
-static unsigned int keep_batch_whole(void *priv, struct sk_buff *skb,
+static unsigned int keep_batch_whole(void *udp_port, struct sk_buff *skb,
 				     const struct nf_hook_state *state)
 {
 	const struct udphdr *udp;
@@ -107,63 +112,99 @@ static unsigned int keep_batch_whole(void *priv, struct sk_buff *skb,
 		return NF_ACCEPT;
 
 	udp = skb_header_pointer(skb, skb_transport_offset(skb), sizeof(buffer), &buffer);
-	if (udp && udp->dest == htons(WEFT_ROCE_UDP_PORT) && !skb_unclone(skb, GFP_ATOMIC))
+	if (udp && ntohs(udp->dest) == (uintptr_t)udp_port && !skb_unclone(skb, GFP_ATOMIC))
 		skb_shinfo(skb)->gso_type |= SKB_GSO_UDP_TUNNEL;
 	return NF_ACCEPT;
 }
 
 /* After NAT and filters, but before connection tracking's last step. */
-#define BATCH_HOOK(family) {					\
+#define BATCH_HOOK(family, udp_port) {				\
 	.hook = keep_batch_whole,				\
+	.priv = (void *)(udp_port),				\
 	.pf = (family),						\
 	.hooknum = NF_INET_LOCAL_IN,				\
 	.priority = NF_IP_PRI_CONNTRACK_CONFIRM - 1,		\
 }
 
-static const struct nf_hook_ops batch_hooks[] = {
-	BATCH_HOOK(NFPROTO_IPV4),
-	BATCH_HOOK(NFPROTO_IPV6),
+static const struct listener {
+	u16 udp_port;
+	receive_fn receive;
+	const char *advice;	/* for when the port is taken */
+	struct nf_hook_ops hooks[2];
+} listeners[WEFT_LINK_LAYERS] = {
+	[WEFT_ROCE] = {
+		.udp_port = WEFT_ROCE_UDP_PORT,
+		.receive = weft_sort_roce,
+		.advice = "if rdma_rxe is loaded, it holds the port: unload it, or use another namespace",
+		.hooks = {
+			BATCH_HOOK(NFPROTO_IPV4, WEFT_ROCE_UDP_PORT),
+			BATCH_HOOK(NFPROTO_IPV6, WEFT_ROCE_UDP_PORT),
+		},
+	},
+	[WEFT_INFINIBAND] = {
+		.udp_port = WEFT_IB_UDP_PORT,
+		.receive = weft_sort_infiniband,
+		.advice = "\"ss -ulp\" shows who holds it",
+		.hooks = {
+			BATCH_HOOK(NFPROTO_IPV4, WEFT_IB_UDP_PORT),
+			BATCH_HOOK(NFPROTO_IPV6, WEFT_IB_UDP_PORT),
+		},
+	},
 };
 
-static int open_namespace(struct weft_namespace *namespace, const struct weft_port *port)
+static int open_hello(struct weft_namespace *namespace, const struct weft_port *port)
 {
-	const struct net_device *netdev = port->netdev;
-	struct net *net = port->net;
+	int err = open_sockets(&namespace->hello, port->net, WEFT_HELLO_UDP_PORT,
+			       weft_greeting_from_udp);
+
+	if (err != -EADDRINUSE)
+		return err;
+
+	pr_warn("%s: UDP port %d is in use, so Weft peers will not be recognised or get batches\n",
+		port->netdev->name, WEFT_HELLO_UDP_PORT);
+	return 0;
+}
+
+static void close_link(struct weft_namespace *namespace, enum weft_link_layer link)
+{
+	lockdep_assert_held(&namespace->lock);
+
+	if (link == WEFT_ROCE)
+		close_sockets(&namespace->hello);
+	close_sockets(&namespace->data[link]);
+}
+
+static int open_link(struct weft_namespace *namespace, const struct weft_port *port)
+{
+	const struct listener *listener = &listeners[port->link];
 	int err;
 
 	lockdep_assert_held(&namespace->lock);
 
-	err = open_sockets(&namespace->roce, net, WEFT_ROCE_UDP_PORT, weft_rx_from_udp);
+	err = open_sockets(&namespace->data[port->link], port->net, listener->udp_port,
+			   listener->receive);
 	if (err == -EADDRINUSE)
-		pr_err("%s: UDP port %d is in use in this network namespace; if rdma_rxe is loaded, it holds the port: unload it, or use another namespace\n",
-		       netdev->name, WEFT_ROCE_UDP_PORT);
-	if (err)
-		return err;
-
-	err = open_sockets(&namespace->hello, net, WEFT_HELLO_UDP_PORT, weft_greeting_from_udp);
-	if (err == -EADDRINUSE)
-		pr_warn("%s: UDP port %d is in use, so Weft peers will not be recognised or get batches\n",
-			netdev->name, WEFT_HELLO_UDP_PORT);
-	else if (err)
-		goto close;
-
-	err = nf_register_net_hooks(net, batch_hooks, ARRAY_SIZE(batch_hooks));
+		pr_err("%s: UDP port %d is in use in this network namespace; %s\n",
+		       port->netdev->name, listener->udp_port, listener->advice);
+	if (!err && port->link == WEFT_ROCE)
+		err = open_hello(namespace, port);
 	if (!err)
-		return 0;
-
-close:
-	close_sockets(&namespace->hello);
-	close_sockets(&namespace->roce);
-	synchronize_net();
+		err = nf_register_net_hooks(port->net, listener->hooks,
+					    ARRAY_SIZE(listener->hooks));
+	if (err) {
+		close_link(namespace, port->link);
+		synchronize_net();
+	}
 	return err;
 }
 
-static bool has_port_on(const struct weft_namespace *namespace, const struct net_device *netdev)
+/* Two RoCE devices would have the same GIDs. */
+static bool has_roce_on(const struct weft_namespace *namespace, const struct net_device *netdev)
 {
 	const struct weft_port *port;
 
 	lockdep_assert_held(&namespace->lock);
-	list_for_each_entry(port, &namespace->ports, node)
+	list_for_each_entry(port, &namespace->ports[WEFT_ROCE], node)
 		if (port->netdev == netdev)
 			return true;
 	return false;
@@ -172,17 +213,18 @@ static bool has_port_on(const struct weft_namespace *namespace, const struct net
 int weft_namespace_add_port(struct weft_port *port)
 {
 	struct weft_namespace *namespace = weft_namespace_of(port->net);
+	struct list_head *ports = &namespace->ports[port->link];
 	int err = 0;
 
 	mutex_lock(&namespace->lock);
-	if (has_port_on(namespace, port->netdev)) {
+	if (port->link == WEFT_ROCE && has_roce_on(namespace, port->netdev)) {
 		pr_err("%s already has a Weft device\n", port->netdev->name);
 		err = -EEXIST;
-	} else if (list_empty(&namespace->ports)) {
-		err = open_namespace(namespace, port);
+	} else if (list_empty(ports)) {
+		err = open_link(namespace, port);
 	}
 	if (!err) {
-		list_add_tail_rcu(&port->node, &namespace->ports);
+		list_add_tail_rcu(&port->node, ports);
 		atomic_inc(&namespace->users);
 	}
 	mutex_unlock(&namespace->lock);
@@ -193,13 +235,13 @@ int weft_namespace_add_port(struct weft_port *port)
 void weft_namespace_remove_port(struct weft_port *port)
 {
 	struct weft_namespace *namespace = weft_namespace_of(port->net);
+	const struct listener *listener = &listeners[port->link];
 
 	mutex_lock(&namespace->lock);
 	list_del_rcu(&port->node);
-	if (list_empty(&namespace->ports)) {
-		nf_unregister_net_hooks(port->net, batch_hooks, ARRAY_SIZE(batch_hooks));
-		close_sockets(&namespace->hello);
-		close_sockets(&namespace->roce);
+	if (list_empty(&namespace->ports[port->link])) {
+		nf_unregister_net_hooks(port->net, listener->hooks, ARRAY_SIZE(listener->hooks));
+		close_link(namespace, port->link);
 	}
 	synchronize_rcu_expedited();
 	mutex_unlock(&namespace->lock);
@@ -211,8 +253,11 @@ void weft_namespace_remove_port(struct weft_port *port)
 
 static int __net_init namespace_created(struct net *net)
 {
+	enum weft_link_layer link;
+
 	mutex_init(&weft_namespace_of(net)->lock);
-	INIT_LIST_HEAD(&weft_namespace_of(net)->ports);
+	for (link = 0; link < WEFT_LINK_LAYERS; link++)
+		INIT_LIST_HEAD(weft_namespace_ports(net, link));
 	return 0;
 }
 

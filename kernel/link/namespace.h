@@ -6,28 +6,29 @@
 #include <linux/mutex.h>
 #include <linux/net.h>
 
+#include "link/port.h"
+
 #define WEFT_ROCE_UDP_PORT	4791
 #define WEFT_HELLO_UDP_PORT	4792
-
-struct weft_port;
 
 struct weft_sockets {
 	struct socket *ipv4;
 	struct socket *ipv6;	/* NULL if the kernel runs without IPv6 */
 };
 
-/* The sockets are open for as long as the list of ports is not empty. */
+/* A link layer's sockets are open for as long as its list of ports is not empty. */
 struct weft_namespace {
 	atomic_t users;			/* ports that have not finished leaving */
 	struct mutex lock;		/* guards changes to the rest */
-	struct list_head ports;		/* RCU */
-	struct weft_sockets roce;
-	struct weft_sockets hello;
+	struct list_head ports[WEFT_LINK_LAYERS];	/* RCU */
+	struct weft_sockets data[WEFT_LINK_LAYERS];
+	struct weft_sockets hello;	/* RoCE's */
 };
 
 int weft_namespace_init(void);
 void weft_namespace_exit(void);
 struct weft_namespace *weft_namespace_of(const struct net *net);
+struct list_head *weft_namespace_ports(const struct net *net, enum weft_link_layer link);
 int weft_namespace_add_port(struct weft_port *port);
 void weft_namespace_remove_port(struct weft_port *port);
 int weft_unbound_socket(struct net *net, int family, struct socket **socket);

@@ -3,13 +3,18 @@
 #include <linux/if_vlan.h>
 #include <net/ipv6.h>
 
+#include "engine/wire.h"
 #include "link/namespace.h"
 #include "link/port.h"
 
-int weft_port_open(struct weft_port *port, struct net *net, struct net_device *netdev)
+int weft_port_open(struct weft_port *port, struct net *net, struct net_device *netdev,
+		   struct weft_fabric *fabric)
 {
 	int err;
 
+	port->link = fabric ? WEFT_INFINIBAND : WEFT_ROCE;
+	port->fabric = fabric;
+	port->pkeys[0] = WEFT_DEFAULT_PKEY;
 	port->net = net;
 	port->netdev = netdev;
 	mutex_init(&port->lock);
@@ -100,6 +105,23 @@ const struct weft_address *weft_port_find_interface(const struct weft_port *port
 		if (address->ifindex == ifindex)
 			return address;
 	return NULL;
+}
+
+/* The index of a key that hears @pkey, and of a full member's if there is one; or -1. */
+int weft_port_find_pkey(const struct weft_port *port, u16 pkey)
+{
+	int index, found = -1;
+
+	for (index = 0; index < weft_port_pkey_count(port); index++) {
+		u16 own = weft_port_pkey(port, index);
+
+		if (!weft_pkeys_match(own, pkey))
+			continue;
+		if (own & WEFT_PKEY_FULL_MEMBER)
+			return index;
+		found = index;
+	}
+	return found;
 }
 
 u64 weft_port_read_counter(const struct weft_port *port, enum weft_counter counter)

@@ -9,7 +9,16 @@
 
 #include "engine/counters.h"
 
+#define WEFT_MAX_PKEYS	128
+
 struct weft_endpoint;
+struct weft_fabric;
+
+enum weft_link_layer {
+	WEFT_ROCE,
+	WEFT_INFINIBAND,
+	WEFT_LINK_LAYERS
+};
 
 struct weft_port_counters {
 	u64 value[WEFT_COUNTERS];
@@ -25,14 +34,17 @@ struct weft_address {
 };
 
 struct weft_port {
+	enum weft_link_layer link;
+	struct weft_fabric *fabric;		/* NULL for RoCE */
 	struct net *net;
 	struct net_device *netdev;
 	netdevice_tracker netdev_tracker;
 	struct list_head node;			/* in its namespace; RCU */
 	struct weft_port_counters __percpu *counters;
-	u32 mtu;				/* payload bytes; written under RTNL */
+	u32 mtu;				/* the active one, in payload bytes */
+	u16 pkeys[WEFT_MAX_PKEYS];		/* RoCE has only the first */
 
-	struct weft_endpoint __rcu *gsi;
+	struct weft_endpoint __rcu *special[2];	/* QP 0 and QP 1 */
 	struct percpu_counter inbox_bytes;	/* of all its QPs together */
 
 	/* Guards changes to what follows. Readers use RCU. */
@@ -42,7 +54,8 @@ struct weft_port {
 	unsigned int member_count;
 };
 
-int weft_port_open(struct weft_port *port, struct net *net, struct net_device *netdev);
+int weft_port_open(struct weft_port *port, struct net *net, struct net_device *netdev,
+		   struct weft_fabric *fabric);
 void weft_port_close(struct weft_port *port);
 struct weft_address *weft_port_add_address(struct weft_port *port, const struct in6_addr *ip,
 					   const struct net_device *netdev);
@@ -50,7 +63,18 @@ void weft_port_remove_address(struct weft_port *port, struct weft_address *addre
 const struct weft_address *weft_port_find_address(const struct weft_port *port,
 						  const struct in6_addr *ip, int ifindex);
 const struct weft_address *weft_port_find_interface(const struct weft_port *port, int ifindex);
+int weft_port_find_pkey(const struct weft_port *port, u16 pkey);
 u64 weft_port_read_counter(const struct weft_port *port, enum weft_counter counter);
+
+static inline u16 weft_port_pkey_count(const struct weft_port *port)
+{
+	return port->fabric ? WEFT_MAX_PKEYS : 1;
+}
+
+static inline u16 weft_port_pkey(const struct weft_port *port, u16 index)
+{
+	return READ_ONCE(port->pkeys[index]);
+}
 
 static inline void weft_port_count(const struct weft_port *port, enum weft_counter counter,
 				   u64 amount)

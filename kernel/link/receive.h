@@ -1,27 +1,39 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Sorts arriving batches by QP, and later reads them a packet at a time. */
+/* Reads a QP's share of an arriving batch, a packet at a time. */
 #ifndef WEFT_LINK_RECEIVE_H
 #define WEFT_LINK_RECEIVE_H
 
-#include <net/sock.h>
+#include <linux/skbuff.h>
 
-#include "engine/counters.h"
+#include "engine/batch.h"
 #include "engine/responder.h"
 
 struct weft_port;
 
+/* A buffer's share of a batch. Its data pointer is at the UDP payload. */
+struct weft_rx_cb {
+	struct weft_segments segments;
+	u16 vlan_id;
+	bool is_response;
+	bool awaits_more;	/* no packet in it ends a message or asks for an ACK */
+	u32 reader;		/* one more than the CPU that last read from it */
+};
+
+static inline struct weft_rx_cb *weft_rx_cb(const struct sk_buff *skb)
+{
+	BUILD_BUG_ON(sizeof(struct weft_rx_cb) > sizeof(skb->cb));
+	return (struct weft_rx_cb *)skb->cb;
+}
+
 int weft_rx_init(void);
 void weft_rx_exit(void);
-int weft_rx_from_udp(struct sock *sk, struct sk_buff *skb);
-void weft_rx_extend(struct sk_buff *skb, struct weft_packet *run, u32 limit,
-		    struct weft_pieces *pieces);
-void weft_rx_count_stray(const struct net *net, const struct sk_buff *skb,
-			 enum weft_counter counter, u32 packets);
 
-/* For whoever was given a batch. */
 u32 weft_rx_bytes_left(const struct sk_buff *skb);
 u32 weft_rx_packets_left(const struct sk_buff *skb);
+const u8 *weft_rx_peek(const struct sk_buff *skb, u32 offset, u32 size, u8 *buffer);
 bool weft_rx_next(const struct weft_port *port, struct sk_buff *skb, struct weft_packet *packet,
 		  struct weft_origin *origin);
+void weft_rx_extend(struct sk_buff *skb, struct weft_packet *run, u32 limit,
+		    struct weft_pieces *pieces);
 
 #endif /* WEFT_LINK_RECEIVE_H */

@@ -11,7 +11,9 @@
 
 #include "crc/section.h"
 #include "engine/host.h"
+#include "link/fabric.h"
 #include "link/greeting.h"
+#include "link/infiniband.h"
 #include "link/namespace.h"
 #include "link/pages.h"
 #include "link/port.h"
@@ -21,6 +23,8 @@
 #define LINEAR_LIMIT	256
 /* More than one unanswered neighbour holds, and less than a queue discipline. */
 #define METER_LIMIT	SZ_512K
+/* Past this, multicast to a large group pauses, as if the link were full. */
+#define COPIES_PER_VISIT 256
 
 static bool force_batching;
 module_param(force_batching, bool, 0644);
@@ -44,10 +48,12 @@ void weft_sender_destroy(struct weft_sender *sender)
 		sock_release(sender->meter);
 }
 
-static bool fits_route(const struct weft_tx *tx)
+/* An InfiniBand port's MTU is 4096 on any network, so its long datagrams go in fragments. */
+static bool fits_route(const struct weft_tx *tx, struct sk_buff *skb, const struct dst_entry *dst,
+		       const struct weft_flow *flow)
 {
-	u32 size = tx->envelope.ip_size + WEFT_UDP_HEADER_SIZE + tx->batch.segment_size;
-	const struct dst_entry *dst = tx->sender->route.dst;
+	u32 size = (weft_flow_is_ipv4(flow) ? WEFT_IPV4_HEADER_SIZE : WEFT_IPV6_HEADER_SIZE) +
+		   WEFT_UDP_HEADER_SIZE + tx->batch.segment_size;
 	u32 mtu;
 
 	if (!dst) {
@@ -58,10 +64,14 @@ static bool fits_route(const struct weft_tx *tx)
 	mtu = dst_mtu(dst);
 	if (size <= mtu)
 		return true;
+	if (tx->port->fabric && tx->sender->sends_datagrams && tx->batch.packets == 1) {
+		skb->ignore_df = true;
+		return true;
+	}
 
 	weft_port_count(tx->port, WEFT_COUNT_TX_TOO_BIG, tx->batch.packets);
 	net_warn_ratelimited("a packet of %u bytes exceeds the MTU of %u towards %pI6c; lower the QP's path MTU\n",
-			     size, mtu, &tx->path->dest);
+			     size, mtu, &flow->dest);
 	return false;
 }
 
@@ -70,28 +80,88 @@ static bool fits_route(const struct weft_tx *tx)
  * and a lone packet without one would overtake those that GRO is holding, so a
  * peer that gets batches gets checksums throughout.
  */
-static void send_batch(struct weft_tx *tx, struct sk_buff *skb)
+static void output(struct weft_tx *tx, struct sk_buff *skb, const struct weft_route *route,
+		   struct weft_headers *headers)
 {
-	const struct weft_sender *sender = tx->sender;
+	if (headers->ipv4.version == 4)
+		headers->ipv4.id = htons(tx->batch.first_id);
+	if (tx->sender->meter)
+		skb_set_owner_w(skb, tx->sender->meter->sk);
+
+	if (weft_route_output(route, tx->port, skb, headers, tx->batching || tx->port->fabric)) {
+		weft_port_count(tx->port, WEFT_COUNT_TX_DROPPED, tx->batch.packets);
+		tx->congested = true;
+	}
+}
+
+static void send_copy(struct weft_tx *tx, struct sk_buff *skb, const struct weft_flow *flow)
+{
+	struct weft_route route = {};
+	struct weft_headers headers;
+	struct sk_buff *copy;
+
+	weft_route_get(&route, tx->port, flow);
+	copy = __pskb_copy(skb, weft_route_headroom(&route), GFP_ATOMIC | __GFP_NOWARN);
+	if (!copy) {
+		weft_port_count(tx->port, WEFT_COUNT_TX_NO_MEMORY, 1);
+	} else if (fits_route(tx, copy, route.dst, flow)) {
+		weft_flow_headers(flow, false, &headers);
+		output(tx, copy, &route, &headers);
+	} else {
+		kfree_skb(copy);
+	}
+	weft_route_forget(&route);
+}
+
+/* The network may have no multicast, so each address gets a copy, and passes it to its devices. */
+static void send_copies(struct weft_tx *tx, struct sk_buff *skb)
+{
+	struct weft_flow flow = *tx->flow;
+	u32 i;
+
+	for (i = 0; i < tx->copy_count; i++) {
+		const struct in6_addr *ip = weft_neighbour_ip(&tx->copies[i]);
+
+		if (tx->copy_port == flow.dest_port &&
+		    (ipv6_addr_equal(ip, &flow.dest) || ipv6_addr_equal(ip, &tx->flow->dest)))
+			continue;
+		flow.dest = *ip;
+		flow.dest_port = tx->copy_port;
+		send_copy(tx, skb, &flow);
+	}
+
+	tx->copies_made += tx->copy_count;
+	if (tx->copies_made >= COPIES_PER_VISIT)
+		tx->congested = true;
+}
+
+static bool send_batch(struct weft_tx *tx, struct sk_buff *skb)
+{
+	const struct weft_route *route = &tx->sender->route;
 	const struct weft_batch *batch = &tx->batch;
 
-	if (weft_path_is_ipv4(tx->path))
-		tx->headers.ipv4.id = htons(batch->first_id);
+	if (!tx->flow) {
+		weft_port_count(tx->port, WEFT_COUNT_TX_PORT_INACTIVE, batch->packets);
+		return false;
+	}
+	if (tx->copy_count)
+		send_copies(tx, skb);
+	if (!fits_route(tx, skb, route->dst, tx->flow))
+		return false;
+
 	if (batch->packets > 1) {
 		skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
 		skb_shinfo(skb)->gso_size = batch->segment_size;
 		skb_shinfo(skb)->gso_segs = batch->packets;
 		weft_port_count(tx->port, WEFT_COUNT_TX_BATCHES, 1);
 	}
-	if (sender->meter)
-		skb_set_owner_w(skb, sender->meter->sk);
-
 	weft_port_count(tx->port, WEFT_COUNT_TX_PACKETS, batch->packets);
 	weft_port_count(tx->port, WEFT_COUNT_TX_BYTES, batch->bytes);
-	if (weft_route_output(&sender->route, tx->port, skb, &tx->headers, tx->batching)) {
-		weft_port_count(tx->port, WEFT_COUNT_TX_DROPPED, batch->packets);
-		tx->congested = true;
-	}
+	if (tx->port->fabric)
+		weft_ib_count_sent(tx);
+
+	output(tx, skb, route, &tx->headers);
+	return true;
 }
 
 static void flush(struct weft_tx *tx)
@@ -104,11 +174,34 @@ static void flush(struct weft_tx *tx)
 		return;
 
 	tx->skb = NULL;
-	if (tx->batch.packets && fits_route(tx))
-		send_batch(tx, skb);
-	else
+	if (!tx->batch.packets || !send_batch(tx, skb))
 		kfree_skb(skb);
 	weft_batch_restart(&tx->batch);
+}
+
+/* Returns the batch's route, if it has one. */
+static const struct dst_entry *address_batch(struct weft_tx *tx, u32 size)
+{
+	struct weft_path *path = tx->path;
+
+	tx->copy_count = 0;
+	if (tx->port->fabric) {
+		weft_ib_address(tx, size);
+	} else {
+		weft_greeting_offer(tx->port, path);
+		tx->flow = &path->flow;
+		tx->batching = READ_ONCE(path->peer_is_weft) || READ_ONCE(force_batching);
+		tx->prefix_size = 0;
+	}
+	tx->batch.overhead = weft_frame_overhead(tx->prefix_size);
+	if (!tx->flow)
+		return NULL;
+
+	/* Only a selective peer is known to answer a congestion mark. */
+	weft_flow_headers(tx->flow, READ_ONCE(path->selective), &tx->headers);
+	if (!tx->port->fabric)
+		weft_envelope_init(&tx->envelope, &tx->headers, &tx->headers.udp);
+	return weft_route_get(&tx->sender->route, tx->port, tx->flow);
 }
 
 static bool open_batch(struct weft_tx *tx, u32 size)
@@ -121,20 +214,16 @@ static bool open_batch(struct weft_tx *tx, u32 size)
 
 	/* This may send a hello. */
 	weft_crc_section_end();
-	weft_greeting_offer(tx->port, tx->path);
-	dst = weft_route_get(&sender->route, tx->port, tx->path);
-	tx->skb = weft_route_alloc_skb(&sender->route, size <= LINEAR_LIMIT ? size : 0);
-	if (!tx->skb) {
-		weft_port_count(tx->port, WEFT_COUNT_TX_NO_MEMORY, 1);
-		return false;
-	}
-
+	dst = address_batch(tx, size);
 	/* IPsec cannot segment UDP. */
-	tx->batching = (READ_ONCE(tx->path->peer_is_weft) || READ_ONCE(force_batching)) &&
-		       dst && !dst_xfrm(dst);
-	weft_path_headers(tx->path, WEFT_ROCE_UDP_PORT, &tx->headers);
-	weft_envelope_init(&tx->envelope, &tx->headers, &tx->headers.udp);
-	return true;
+	if (!dst || dst_xfrm(dst))
+		tx->batching = false;
+
+	size += tx->batch.overhead;
+	tx->skb = weft_route_alloc_skb(&sender->route, size <= LINEAR_LIMIT ? size : 0);
+	if (!tx->skb)
+		weft_port_count(tx->port, WEFT_COUNT_TX_NO_MEMORY, 1);
+	return tx->skb;
 }
 
 static bool can_append(const struct weft_tx *tx, u32 size)
@@ -145,7 +234,7 @@ static bool can_append(const struct weft_tx *tx, u32 size)
 
 u8 *weft_host_reserve(struct weft_tx *tx, u32 length)
 {
-	u32 size = length + WEFT_ICRC_SIZE;
+	u32 size = length + WEFT_ICRC_SIZE, room;
 	u8 *segment;
 
 	if (tx->skb && !can_append(tx, size))
@@ -153,12 +242,18 @@ u8 *weft_host_reserve(struct weft_tx *tx, u32 length)
 	if (!tx->skb && !open_batch(tx, size))
 		return NULL;
 
-	tx->reserved_linear = size <= skb_tailroom(tx->skb);
-	segment = tx->reserved_linear ? skb_tail_pointer(tx->skb) : weft_pages_reserve(size);
-	if (!segment)
+	room = size + tx->batch.overhead;
+	tx->reserved_linear = room <= skb_tailroom(tx->skb);
+	segment = tx->reserved_linear ? skb_tail_pointer(tx->skb) : weft_pages_reserve(room);
+	if (!segment) {
 		weft_port_count(tx->port, WEFT_COUNT_TX_NO_MEMORY, 1);
-	weft_batch_begin(&tx->batch, segment, size);
-	return segment;
+		return NULL;
+	}
+
+	if (tx->prefix_size)
+		weft_frame_wrap(segment, tx->prefix, size);
+	weft_batch_begin(&tx->batch, segment + tx->prefix_size, size);
+	return tx->batch.segment;
 }
 
 void weft_host_fill(struct weft_tx *tx, u8 *to, const u8 *from, u32 length)
@@ -168,11 +263,13 @@ void weft_host_fill(struct weft_tx *tx, u8 *to, const u8 *from, u32 length)
 
 void weft_host_commit(struct weft_tx *tx)
 {
+	u32 size = tx->batch.size + tx->batch.overhead;
+
 	weft_batch_add(&tx->batch, &tx->envelope);
 	if (tx->reserved_linear)
-		skb_put(tx->skb, tx->batch.size);
+		skb_put(tx->skb, size);
 	else
-		weft_pages_commit(tx->skb, tx->batch.size);
+		weft_pages_commit(tx->skb, size);
 }
 
 /*
@@ -186,6 +283,7 @@ void weft_tx_begin(struct weft_tx *tx, struct weft_sender *sender, struct weft_p
 	tx->port = port;
 	tx->path = path;
 	tx->congested = false;
+	tx->copies_made = 0;
 	tx->batch.first_id = sender->next_ip_id;
 }
 

@@ -3,6 +3,8 @@
 #ifndef WEFT_LINK_TRANSMIT_H
 #define WEFT_LINK_TRANSMIT_H
 
+#include <weft/fabric.h>
+
 #include "engine/batch.h"
 #include "link/path.h"
 
@@ -11,6 +13,8 @@ struct weft_sender {
 	struct socket *meter;		/* counts bytes queued below us, or NULL */
 	struct weft_route route;
 	u16 next_ip_id;
+	bool sends_datagrams;
+	bool sends_smps;
 };
 
 /* Lasts for one visit. */
@@ -19,14 +23,24 @@ struct weft_tx {
 	struct weft_port *port;
 	struct weft_path *path;
 	bool congested;
+	u32 copies_made;
 
 	/* While a batch is open. */
 	struct sk_buff *skb;
+	const struct weft_flow *flow;	/* NULL if the port cannot send */
 	bool batching;
 	bool reserved_linear;
 	struct weft_batch batch;
 	struct weft_headers headers;
 	struct weft_envelope envelope;
+
+	/* InfiniBand's part of it. */
+	u8 prefix_size;
+	u8 prefix[WEFT_GLOBAL_PREFIX];
+	struct weft_flow hop;
+	const struct weft_neighbour *copies;	/* where multicast goes too, by address */
+	u32 copy_count;
+	u16 copy_port;
 };
 
 int weft_sender_init(struct weft_sender *sender, bool metered);

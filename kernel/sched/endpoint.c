@@ -34,6 +34,7 @@ struct weft_endpoint *weft_endpoint_create(struct weft_port *port, enum weft_ser
 
 	endpoint->port = port;
 	endpoint->qp.service = service;
+	endpoint->requester.sender.sends_datagrams = service == WEFT_SERVICE_UD;
 	refcount_set(&endpoint->references, 1);
 	weft_runner_init(&endpoint->requester, endpoint);
 	weft_runner_init(&endpoint->responder, endpoint);
@@ -42,20 +43,11 @@ struct weft_endpoint *weft_endpoint_create(struct weft_port *port, enum weft_ser
 }
 
 /* Gives the QP its number. It is still in RESET, and drops whatever finds it. */
-int weft_endpoint_publish(struct weft_endpoint *endpoint, bool is_gsi)
+int weft_endpoint_publish(struct weft_endpoint *endpoint)
 {
 	int err;
 
 	weft_qp_reset(&endpoint->qp);
-
-	if (is_gsi) {
-		if (rcu_access_pointer(endpoint->port->gsi))
-			return -EBUSY;
-		endpoint->qp.qpn = 1;
-		rcu_assign_pointer(endpoint->port->gsi, endpoint);
-		return 0;
-	}
-
 	err = weft_table_add(&endpoints, &endpoint->entry);
 	if (err)
 		return err;
@@ -63,6 +55,19 @@ int weft_endpoint_publish(struct weft_endpoint *endpoint, bool is_gsi)
 	weft_endpoint_pause(endpoint);
 	endpoint->qp.qpn = endpoint->entry.id;
 	weft_endpoint_resume(endpoint);
+	return 0;
+}
+
+/* The same for QP 0 or QP 1, of which each port has its own. */
+int weft_endpoint_publish_special(struct weft_endpoint *endpoint, u32 qpn)
+{
+	weft_qp_reset(&endpoint->qp);
+	if (rcu_access_pointer(endpoint->port->special[qpn]))
+		return -EBUSY;
+
+	endpoint->qp.qpn = qpn;
+	endpoint->requester.sender.sends_smps = qpn == WEFT_SMI_QPN;
+	rcu_assign_pointer(endpoint->port->special[qpn], endpoint);
 	return 0;
 }
 
@@ -83,10 +88,13 @@ static void unlock_runners(struct weft_endpoint *endpoint)
 /* On return, nothing touches the QP's rings, CQs or owner ever again. */
 void weft_endpoint_destroy(struct weft_endpoint *endpoint)
 {
-	if (endpoint->qp.qpn == 1)
-		RCU_INIT_POINTER(endpoint->port->gsi, NULL);
-	else if (endpoint->qp.qpn)
+	u32 qpn = endpoint->qp.qpn;
+
+	/* A QP that was never published has the number 0 too. */
+	if (!weft_qp_is_special(&endpoint->qp))
 		weft_table_remove(&endpoints, &endpoint->entry);
+	else if (rcu_access_pointer(endpoint->port->special[qpn]) == endpoint)
+		RCU_INIT_POINTER(endpoint->port->special[qpn], NULL);
 
 	lock_runners(endpoint);
 	endpoint->closed = true;
@@ -136,18 +144,15 @@ struct weft_endpoint *weft_endpoint_near_peer(const struct weft_endpoint *endpoi
 	struct weft_port *port = endpoint->port;
 	struct weft_endpoint *peer = weft_endpoint_find(port->net, endpoint->qp.dest_qpn);
 
-	return peer && peer->port == port && weft_port_find_address(port, &path->dest, 0) ? peer :
-											   NULL;
+	return peer && peer->port == port && weft_path_is_local(path, port) ? peer : NULL;
 }
 
 /* During a visit to each. The test that @sender's packets would have to pass. */
 bool weft_endpoint_hears(const struct weft_endpoint *endpoint, const struct weft_endpoint *sender)
 {
 	const struct weft_path *path = rcu_dereference(endpoint->path);
-	const struct weft_path *theirs = rcu_dereference(sender->path);
 
-	return path && ipv6_addr_equal(&path->dest, &theirs->source) &&
-	       ipv6_addr_equal(&path->source, &theirs->dest);
+	return path && weft_path_hears(path, rcu_dereference(sender->path), endpoint->port);
 }
 
 /* Holds off all visits, so that the QP can be read or changed as a whole. */
@@ -175,7 +180,7 @@ void weft_endpoint_set_path(struct weft_endpoint *endpoint, struct weft_path *pa
 	if (path) {
 		rcu_read_lock();
 		endpoint->peer_is_near = endpoint->qp.service == WEFT_SERVICE_RC &&
-					 weft_port_find_address(endpoint->port, &path->dest, 0);
+					 weft_path_is_local(path, endpoint->port);
 		weft_greeting_offer(endpoint->port, path);
 		rcu_read_unlock();
 	} else {

@@ -20,13 +20,27 @@ static DEFINE_PER_CPU(struct weft_pieces, pieces);
 static void receive_datagram(struct weft_runner *runner, struct weft_visit *visit,
 			     struct sk_buff *skb)
 {
+	const struct weft_port *port = runner->endpoint->port;
+	int pkey_index = visit->qp->pkey_index;
 	struct weft_origin origin;
 	struct weft_packet packet;
 
-	if (weft_rx_next(runner->endpoint->port, skb, &packet, &origin))
-		weft_datagram_receive(visit, &packet, &origin);
-	else
+	if (!weft_rx_next(port, skb, &packet, &origin)) {
 		weft_visit_spend(visit, WEFT_MAX_MTU);
+		return;
+	}
+
+	/* QP 1 is in every partition that its port is in. */
+	if (visit->qp->qpn == WEFT_GSI_QPN)
+		pkey_index = weft_port_find_pkey(port, packet.pkey);
+	if (pkey_index < 0) {
+		weft_port_count(port, WEFT_COUNT_RX_BAD_PKEY, 1);
+		weft_visit_spend(visit, packet.payload_length);
+		return;
+	}
+
+	origin.pkey_index = pkey_index;
+	weft_datagram_receive(visit, &packet, &origin);
 }
 
 static void receive_run(struct weft_runner *runner, struct weft_visit *visit, struct sk_buff *skb)
@@ -160,6 +174,7 @@ void weft_work_begin(struct weft_work *work, struct weft_runner *runner)
 		.budget = VISIT_BUDGET,
 	};
 	weft_qp_set_selective(&endpoint->qp, path && READ_ONCE(path->selective));
+	weft_qp_set_pkey(&endpoint->qp, weft_port_pkey(endpoint->port, endpoint->qp.pkey_index));
 	weft_tx_begin(&work->tx, &runner->sender, endpoint->port, path);
 }
 

@@ -59,7 +59,8 @@ int weft_ah_create(struct ib_ah *ib, struct rdma_ah_init_attr *init, struct ib_u
 	}
 
 	destination->pd = ib->pd;
-	err = weft_path_init(&destination->path, init->ah_attr, 0, 0);
+	err = weft_path_init(&destination->path, &weft_device_of(ib->device)->port, init->ah_attr,
+			     0, 0);
 	if (!err && udata)
 		err = publish(destination, udata);
 	if (!err) {
@@ -81,6 +82,22 @@ int weft_ah_destroy(struct ib_ah *ib, u32 flags)
 		weft_table_remove(&destinations, &destination->entry);
 	kfree_rcu(destination, path.rcu);
 	weft_device_uncharge(ib->device, WEFT_OBJECT_AH);
+	return 0;
+}
+
+/* The core asks in order to match a management response with its request. */
+int weft_ah_query(struct ib_ah *ib, struct rdma_ah_attr *attr)
+{
+	const struct weft_path *path = &weft_ah_of(ib)->destination->path;
+	const struct weft_flow *flow = &path->flow;
+
+	*attr = (struct rdma_ah_attr) { .type = ib->type, .port_num = WEFT_PORT_NUM };
+	rdma_ah_set_dlid(attr, path->dlid);
+	rdma_ah_set_sl(attr, path->sl);
+	rdma_ah_set_path_bits(attr, path->path_bits);
+	if (ib->sgid_attr)
+		rdma_ah_set_grh(attr, (union ib_gid *)&flow->dest, flow->flow_label,
+				ib->sgid_attr->index, flow->hop_limit, flow->traffic_class);
 	return 0;
 }
 

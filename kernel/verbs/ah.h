@@ -16,6 +16,7 @@ int weft_ah_init(void);
 void weft_ah_exit(void);
 int weft_ah_create(struct ib_ah *ib, struct rdma_ah_init_attr *init, struct ib_udata *udata);
 int weft_ah_destroy(struct ib_ah *ib, u32 flags);
+int weft_ah_query(struct ib_ah *ib, struct rdma_ah_attr *attr);
 u64 weft_ah_kernel_name(struct ib_ah *ib);
 
 #endif /* WEFT_VERBS_AH_H */

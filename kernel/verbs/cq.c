@@ -211,6 +211,13 @@ static int wc_flags(const struct weft_cqe *cqe)
 	       (cqe->flags & WEFT_CQE_VLAN ? IB_WC_WITH_VLAN : 0);
 }
 
+static enum rdma_network_type network_of(const struct weft_cqe *cqe)
+{
+	if (cqe->flags & WEFT_CQE_LRH)
+		return RDMA_NETWORK_IB;
+	return cqe->flags & WEFT_CQE_IPV4 ? RDMA_NETWORK_IPV4 : RDMA_NETWORK_IPV6;
+}
+
 static void unpack(const struct weft_cqe *cqe, struct ib_wc *wc)
 {
 	*wc = (struct ib_wc) {
@@ -228,8 +235,7 @@ static void unpack(const struct weft_cqe *cqe, struct ib_wc *wc)
 		.dlid_path_bits = cqe->dlid_path_bits,
 		.port_num = WEFT_PORT_NUM,
 		.vlan_id = cqe->vlan_id,
-		.network_hdr_type = cqe->flags & WEFT_CQE_IPV4 ? RDMA_NETWORK_IPV4 :
-								 RDMA_NETWORK_IPV6,
+		.network_hdr_type = network_of(cqe),
 	};
 }
 

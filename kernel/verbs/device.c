@@ -4,16 +4,19 @@
 #include <linux/jhash.h>
 #include <linux/module.h>
 #include <linux/rtnetlink.h>
+#include <linux/utsname.h>
 #include <weft/commands.h>
 
 #include "compat/compat.h"
 #include "engine/responder.h"
+#include "subnet/subnet.h"
 #include "verbs/ah.h"
 #include "verbs/context.h"
 #include "verbs/cq.h"
 #include "verbs/device.h"
 #include "verbs/doorbell.h"
 #include "verbs/gid.h"
+#include "verbs/infiniband.h"
 #include "verbs/mr.h"
 #include "verbs/mw.h"
 #include "verbs/netdev.h"
@@ -34,7 +37,7 @@ static int set_max_rd_atomic(const char *value, const struct kernel_param *param
 module_param_call(max_rd_atomic, set_max_rd_atomic, param_get_uint, &max_rd_atomic, 0644);
 MODULE_PARM_DESC(max_rd_atomic, "READs and atomics that a QP of a new device may have outstanding (1-128)");
 
-/* The registered device on @netdev, with a reference for ib_device_put(); or NULL. */
+/* The registered RoCE device on @netdev, with a reference for ib_device_put(); or NULL. */
 struct ib_device *weft_device_get(struct net_device *netdev)
 {
 	return ib_device_get_by_netdev(netdev, (enum rdma_driver_id)WEFT_DRIVER_ID);
@@ -52,6 +55,15 @@ void weft_device_uncharge(struct ib_device *ib, enum weft_object kind)
 	atomic_dec(&weft_device_of(ib)->objects[kind]);
 }
 
+static void close_port(struct weft_port *port)
+{
+	if (port->fabric)
+		weft_subnet_stop(weft_subnet_of(port));
+	weft_port_close(port);
+	if (port->fabric)
+		weft_subnet_destroy(weft_subnet_of(port));
+}
+
 /* Also runs for a device that was never registered. */
 static void dealloc_driver(struct ib_device *ib)
 {
@@ -63,7 +75,7 @@ static void dealloc_driver(struct ib_device *ib)
 		     atomic_read(&device->objects[kind]), kind);
 
 	weft_parent_destroy(device->parent);
-	weft_port_close(&device->port);
+	close_port(&device->port);
 }
 
 static const struct ib_device_ops device_ops = {
@@ -71,7 +83,6 @@ static const struct ib_device_ops device_ops = {
 	.driver_id = (enum rdma_driver_id)WEFT_DRIVER_ID,
 	.uverbs_abi_ver = WEFT_ABI_VERSION,
 
-	.add_gid = weft_gid_add,
 	.alloc_hw_port_stats = weft_query_alloc_counters,
 	.alloc_mr = weft_mr_alloc_fast,
 	.alloc_mw = weft_mw_alloc,
@@ -87,7 +98,6 @@ static const struct ib_device_ops device_ops = {
 	.dealloc_mw = weft_mw_dealloc,
 	.dealloc_pd = weft_pd_dealloc,
 	.dealloc_ucontext = weft_context_release,
-	.del_gid = weft_gid_remove,
 	.dereg_mr = weft_mr_deregister,
 	.destroy_ah = weft_ah_destroy,
 	.destroy_cq = weft_cq_destroy,
@@ -99,8 +109,6 @@ static const struct ib_device_ops device_ops = {
 	.get_dma_mr = weft_mr_get_dma,
 	.get_hw_stats = weft_query_counters,
 	.get_link_layer = weft_query_link_layer,
-	.get_netdev = weft_gid_netdev,
-	.get_port_immutable = weft_query_port_immutable,
 	.map_mr_sg = weft_mr_map_sg,
 	.mmap = weft_shared_mmap,
 	.mmap_free = weft_shared_mmap_free,
@@ -111,9 +119,9 @@ static const struct ib_device_ops device_ops = {
 	.post_recv = weft_post_recv,
 	.post_send = weft_post_send,
 	.post_srq_recv = weft_post_srq_recv,
+	.query_ah = weft_ah_query,
 	.query_device = weft_query_device,
 	.query_pkey = weft_query_pkey,
-	.query_port = weft_query_port,
 	.query_qp = weft_qp_query_verb,
 	.query_srq = weft_srq_query,
 	.reg_user_mr = weft_mr_register,
@@ -130,6 +138,14 @@ static const struct ib_device_ops device_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, weft_context, ib),
 };
 
+static const struct ib_device_ops roce_ops = {
+	.add_gid = weft_gid_add,
+	.del_gid = weft_gid_remove,
+	.get_netdev = weft_gid_netdev,
+	.get_port_immutable = weft_query_port_immutable,
+	.query_port = weft_query_port,
+};
+
 /*
  * librdmacm tells devices apart by GUID, and a VLAN or an ipvlan shares its MAC
  * address, so the name goes in too. The same pair gives the same GUID.
@@ -142,27 +158,54 @@ static __be64 make_guid(const char *name, const struct net_device *netdev)
 	return cpu_to_be64((u64)WEFT_VENDOR_ID << 40 | (u64)high << 32 | low);
 }
 
-static void describe(struct weft_device *device, const char *name, struct net_device *netdev)
+static void describe(struct weft_device *device)
 {
 	struct ib_device *ib = &device->ib;
 
 	device->max_reads = READ_ONCE(max_rd_atomic);
 	ib->dev.parent = device->parent;
 	ib->node_type = RDMA_NODE_IB_CA;
-	ib->node_guid = make_guid(name, netdev);
 	ib->phys_port_cnt = 1;
 	ib->num_comp_vectors = num_online_cpus();
 	ib->driver_def = weft_doorbell_definitions;
-	strscpy(ib->node_desc, "Weft", sizeof(ib->node_desc));
 	ib_set_device_ops(ib, &device_ops);
+	ib_set_device_ops(ib, device->port.fabric ? &weft_infiniband_ops : &roce_ops);
 
 	/* In exclusive mode it would be born in the first namespace, out of its maker's sight. */
 	if (!rdma_dev_access_netns(ib, device->port.net))
 		write_pnet(&ib->coredev.rdma_net, device->port.net);
 }
 
+static int open_roce_port(struct weft_device *device, const char *name, struct net *net,
+			  struct net_device *netdev)
+{
+	strscpy(device->ib.node_desc, "Weft", sizeof(device->ib.node_desc));
+	return weft_port_open(&device->port, net, netdev, NULL);
+}
+
+static int open_infiniband_port(struct weft_device *device, const char *name, struct net *net,
+				struct net_device *netdev)
+{
+	struct ib_device *ib = &device->ib;
+	struct weft_subnet *subnet;
+	int err;
+
+	/* The tools of a subnet name each node by this. */
+	scnprintf(ib->node_desc, sizeof(ib->node_desc), "%.*s %s",
+		  (int)strcspn(utsname()->nodename, "."), utsname()->nodename, name);
+	subnet = weft_subnet_create(ib, &device->port, WEFT_VENDOR_ID, WEFT_PART_ID_INFINIBAND);
+	if (IS_ERR(subnet))
+		return PTR_ERR(subnet);
+
+	err = weft_port_open(&device->port, net, netdev, &subnet->fabric);
+	if (err)
+		weft_subnet_destroy(subnet);
+	return err;
+}
+
 /* From the moment that it has its operations, the core frees it through them. */
-static struct weft_device *create(const char *name, struct net *net, struct net_device *netdev)
+static struct weft_device *create(const char *name, struct net *net, struct net_device *netdev,
+				  enum weft_link_layer link)
 {
 	struct weft_device *device = ib_alloc_device(weft_device, ib);
 	int err;
@@ -170,27 +213,46 @@ static struct weft_device *create(const char *name, struct net *net, struct net_
 	if (!device)
 		return ERR_PTR(-ENOMEM);
 
-	err = weft_port_open(&device->port, net, netdev);
+	device->ib.node_guid = make_guid(name, netdev);
+	err = link == WEFT_ROCE ? open_roce_port(device, name, net, netdev) :
+				  open_infiniband_port(device, name, net, netdev);
 	if (err)
 		goto free;
 
-	device->parent = weft_parent_create(netdev);
+	/* IPoIB puts its own interfaces where the link to ours would be. */
+	device->parent = weft_parent_create(netdev, link == WEFT_ROCE);
 	if (IS_ERR(device->parent)) {
 		err = PTR_ERR(device->parent);
 		goto close;
 	}
 
-	describe(device, name, netdev);
+	describe(device);
 	return device;
 
 close:
-	weft_port_close(&device->port);
+	close_port(&device->port);
 free:
 	ib_dealloc_device(&device->ib);
 	return ERR_PTR(err);
 }
 
-static int try_add(const char *name, struct net *net, struct net_device *netdev)
+static int register_roce(struct weft_device *device, const char *name, struct net_device *netdev)
+{
+	int err;
+
+	rtnl_lock();
+	weft_netdev_read_state(device);
+	rtnl_unlock();
+
+	err = ib_device_set_netdev(&device->ib, netdev, WEFT_PORT_NUM) ?:
+	      ib_register_device(&device->ib, name, NULL);
+	if (!err)
+		weft_gid_fill(netdev);
+	return err;
+}
+
+static int try_add(const char *name, struct net *net, struct net_device *netdev,
+		   enum weft_link_layer link)
 {
 	struct weft_device *device;
 	int err;
@@ -200,20 +262,15 @@ static int try_add(const char *name, struct net *net, struct net_device *netdev)
 		return -EINVAL;
 	}
 
-	device = create(name, net, netdev);
+	device = create(name, net, netdev, link);
 	if (IS_ERR(device))
 		return PTR_ERR(device);
 
-	rtnl_lock();
-	weft_netdev_read_state(device);
-	rtnl_unlock();
-
-	err = ib_device_set_netdev(&device->ib, netdev, WEFT_PORT_NUM) ?:
-	      ib_register_device(&device->ib, name, NULL);
-	if (!err) {
-		weft_gid_fill(netdev);
+	/* Told of an InfiniBand port's interface, the core would make the port follow its carrier. */
+	err = link == WEFT_ROCE ? register_roce(device, name, netdev) :
+				  ib_register_device(&device->ib, name, NULL);
+	if (!err)
 		return 0;
-	}
 
 	ib_dealloc_device(&device->ib);
 	if (err != -ENFILE)
@@ -225,7 +282,7 @@ static int try_add(const char *name, struct net *net, struct net_device *netdev)
 }
 
 /* RTNL is not held, so the interface may move at any time. Its namespace is read once. */
-int weft_device_add(const char *name, struct net_device *netdev)
+static int add(const char *name, struct net_device *netdev, enum weft_link_layer link)
 {
 	struct net *net;
 	int err;
@@ -236,9 +293,19 @@ int weft_device_add(const char *name, struct net_device *netdev)
 	if (!net)
 		return -ENODEV;
 
-	err = try_add(name, net, netdev);
+	err = try_add(name, net, netdev, link);
 	put_net(net);
 	if (err)
 		pr_err("cannot add %s on %s: %pe\n", name, netdev->name, ERR_PTR(err));
 	return err;
+}
+
+int weft_device_add_roce(const char *name, struct net_device *netdev)
+{
+	return add(name, netdev, WEFT_ROCE);
+}
+
+int weft_device_add_infiniband(const char *name, struct net_device *netdev)
+{
+	return add(name, netdev, WEFT_INFINIBAND);
 }

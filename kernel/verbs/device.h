@@ -36,7 +36,7 @@ struct weft_device {
 	u8 max_reads;
 	bool lacks_gid_zero;
 
-	/* Written under RTNL. */
+	/* For RoCE. Written under RTNL. */
 	bool active;
 	u32 speed_mbps;
 };
@@ -46,7 +46,8 @@ static inline struct weft_device *weft_device_of(struct ib_device *ib)
 	return container_of(ib, struct weft_device, ib);
 }
 
-int weft_device_add(const char *name, struct net_device *netdev);
+int weft_device_add_roce(const char *name, struct net_device *netdev);
+int weft_device_add_infiniband(const char *name, struct net_device *netdev);
 struct ib_device *weft_device_get(struct net_device *netdev);
 int weft_device_charge(struct ib_device *ib, enum weft_object kind);
 void weft_device_uncharge(struct ib_device *ib, enum weft_object kind);

@@ -8,6 +8,8 @@
 #include <linux/rtnetlink.h>
 #include <rdma/ib_addr.h>
 
+#include "link/namespace.h"
+#include "subnet/subnet.h"
 #include "verbs/netdev.h"
 #include "verbs/parent.h"
 
@@ -49,12 +51,26 @@ static void follow(struct weft_device *device)
 	}
 }
 
+/* An InfiniBand port's state is the subnet's business, but it cannot outlast its interface. */
+static void remove_infiniband_devices(const struct net_device *netdev)
+{
+	struct weft_port *port;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(port, weft_namespace_ports(dev_net(netdev), WEFT_INFINIBAND), node)
+		if (port->netdev == netdev)
+			weft_subnet_remove_device(weft_subnet_of(port));
+	rcu_read_unlock();
+}
+
 static int netdev_event(struct notifier_block *block, unsigned long event, void *info)
 {
 	struct net_device *netdev = netdev_notifier_info_to_dev(info);
 	struct ib_device *ib = weft_device_get(netdev);
 	struct weft_device *device;
 
+	if (event == NETDEV_UNREGISTER)
+		remove_infiniband_devices(netdev);
 	if (!ib)
 		return NOTIFY_DONE;
 	device = weft_device_of(ib);
@@ -81,7 +97,7 @@ int weft_netdev_catch_up(struct ib_device *ib)
 	rtnl_lock();
 	if (netdev->reg_state != NETREG_REGISTERED || !net_eq(dev_net(netdev), device->port.net))
 		ib_unregister_device_queued(ib);
-	else
+	else if (device->port.link == WEFT_ROCE)
 		follow(device);
 	rtnl_unlock();
 	return 0;

@@ -73,11 +73,10 @@ void weft_parent_rename(struct device *parent, struct net_device *netdev)
 		dev_warn(parent, "cannot link to %s\n", netdev->name);
 }
 
-static int populate(struct device *parent, struct weft_parent *state, struct net_device *netdev)
+static int add_link(struct device *parent, struct weft_parent *state, struct net_device *netdev)
 {
 	int err;
 
-	set_dev_node(parent, dev_to_node(&netdev->dev));
 	state->net = kobject_create_and_add("net", &parent->kobj);
 	if (!state->net)
 		return -ENOMEM;
@@ -85,7 +84,7 @@ static int populate(struct device *parent, struct weft_parent *state, struct net
 	rtnl_lock();
 	err = link_interface(state, netdev);
 	rtnl_unlock();
-	return err ?: device_add_groups(parent, parent_groups);
+	return err;
 }
 
 static void free_state(struct weft_parent *state)
@@ -95,7 +94,7 @@ static void free_state(struct weft_parent *state)
 	kfree(state);
 }
 
-struct device *weft_parent_create(struct net_device *netdev)
+struct device *weft_parent_create(struct net_device *netdev, bool with_link)
 {
 	struct weft_parent *state = kzalloc(sizeof(*state), GFP_KERNEL);
 	struct device *parent;
@@ -114,7 +113,10 @@ struct device *weft_parent_create(struct net_device *netdev)
 	}
 
 	dev_set_drvdata(parent, state);
-	err = populate(parent, state, netdev);
+	set_dev_node(parent, dev_to_node(&netdev->dev));
+	err = device_add_groups(parent, parent_groups);
+	if (!err && with_link)
+		err = add_link(parent, state, netdev);
 	if (err) {
 		weft_parent_destroy(parent);
 		return ERR_PTR(err);

@@ -5,7 +5,7 @@
 
 #include <linux/netdevice.h>
 
-struct device *weft_parent_create(struct net_device *netdev);
+struct device *weft_parent_create(struct net_device *netdev, bool with_link);
 void weft_parent_destroy(struct device *parent);
 void weft_parent_rename(struct device *parent, struct net_device *netdev);
 

@@ -66,6 +66,22 @@ static int write_data(struct weft_send_wqe *wqe, const struct ib_send_wr *wr,
 	return 0;
 }
 
+static int write_address(struct weft_wqe_datagram *to, const struct ib_ud_wr *wr,
+			 const struct weft_verbs_qp *qp)
+{
+	const struct weft_port *port = qp->endpoint->port;
+	u16 pkey_index = qp->ib.qp_type == IB_QPT_GSI ? wr->pkey_index : 0;
+
+	if (pkey_index >= weft_port_pkey_count(port))
+		return -EINVAL;
+
+	to->ah = weft_ah_kernel_name(wr->ah);
+	to->remote_qpn = wr->remote_qpn;
+	to->remote_qkey = wr->remote_qkey;
+	to->pkey = weft_port_pkey(port, pkey_index);
+	return 0;
+}
+
 static int write_send(const struct weft_verbs_qp *qp, struct weft_send_wqe *wqe,
 		      const struct ib_send_wr *wr)
 {
@@ -79,11 +95,9 @@ static int write_send(const struct weft_verbs_qp *qp, struct weft_send_wqe *wqe,
 	case IB_WR_SEND:
 	case IB_WR_SEND_WITH_IMM:
 	case IB_WR_SEND_WITH_INV:
-		if (qp->endpoint->qp.service != WEFT_SERVICE_UD)
-			break;
-		wqe->datagram.ah = weft_ah_kernel_name(ud_wr(wr)->ah);
-		wqe->datagram.remote_qpn = ud_wr(wr)->remote_qpn;
-		wqe->datagram.remote_qkey = ud_wr(wr)->remote_qkey;
+		if (qp->endpoint->qp.service == WEFT_SERVICE_UD &&
+		    write_address(&wqe->datagram, ud_wr(wr), qp))
+			return -EINVAL;
 		break;
 	case IB_WR_RDMA_READ:
 		wqe->flags &= ~WEFT_SEND_INLINE;

@@ -19,6 +19,7 @@ static int service_of(enum ib_qp_type type)
 	case IB_QPT_UC:
 		return WEFT_SERVICE_UC;
 	case IB_QPT_UD:
+	case IB_QPT_SMI:
 	case IB_QPT_GSI:
 		return WEFT_SERVICE_UD;
 	default:
@@ -130,7 +131,12 @@ static int publish(struct weft_verbs_qp *qp, u64 cookie)
 	int err;
 
 	qp->endpoint->cookie = cookie;
-	err = weft_endpoint_publish(qp->endpoint, qp->ib.qp_type == IB_QPT_GSI);
+	if (qp->ib.qp_type == IB_QPT_SMI)
+		err = weft_endpoint_publish_special(qp->endpoint, WEFT_SMI_QPN);
+	else if (qp->ib.qp_type == IB_QPT_GSI)
+		err = weft_endpoint_publish_special(qp->endpoint, WEFT_GSI_QPN);
+	else
+		err = weft_endpoint_publish(qp->endpoint);
 	qp->ib.qp_num = qp->endpoint->qp.qpn;
 	return err;
 }
@@ -233,11 +239,17 @@ int weft_qp_detach_multicast(struct ib_qp *ib, union ib_gid *gid, u16 lid)
 
 bool weft_host_complete(struct weft_qp *engine, struct weft_cqe *cqe, bool solicited)
 {
-	struct ib_qp *ib = weft_endpoint_of(engine)->owner;
-	struct ib_cq *cq = cqe->opcode & WEFT_CQE_OPCODE_RECV ? ib->recv_cq : ib->send_cq;
+	const struct weft_endpoint *endpoint = weft_endpoint_of(engine);
+	const struct weft_path *path = rcu_dereference(endpoint->path);
+	bool is_receive = cqe->opcode & WEFT_CQE_OPCODE_RECV;
+	struct ib_qp *ib = endpoint->owner;
 
-	cqe->qp_cookie = weft_endpoint_of(engine)->cookie;
-	return weft_cq_add(weft_cq_of(cq), cqe, solicited);
+	if (is_receive && path) {
+		cqe->slid = path->dlid;
+		cqe->sl = path->sl;
+	}
+	cqe->qp_cookie = endpoint->cookie;
+	return weft_cq_add(weft_cq_of(is_receive ? ib->recv_cq : ib->send_cq), cqe, solicited);
 }
 
 void weft_host_event(struct weft_qp *engine, enum ib_event_type event)

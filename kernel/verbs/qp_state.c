@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Checks and applies changes to a QP's state and attributes, and reports them. */
 
+#include "link/fabric.h"
 #include "verbs/context.h"
 #include "verbs/device.h"
 #include "verbs/qp.h"
@@ -17,7 +18,7 @@ static bool are_in_range(const struct weft_device *device, const struct ib_qp_at
 	} ranges[] = {
 		{ IB_QP_STATE, attr->qp_state, IB_QPS_RESET, IB_QPS_ERR },
 		{ IB_QP_PORT, attr->port_num, WEFT_PORT_NUM, WEFT_PORT_NUM },
-		{ IB_QP_PKEY_INDEX, attr->pkey_index, 0, 0 },
+		{ IB_QP_PKEY_INDEX, attr->pkey_index, 0, weft_port_pkey_count(&device->port) - 1 },
 		{ IB_QP_PATH_MTU, attr->path_mtu, IB_MTU_256, IB_MTU_4096 },
 		{ IB_QP_DEST_QPN, attr->dest_qp_num, 0, WEFT_QPN_MASK },
 		{ IB_QP_TIMEOUT, attr->timeout, 0, MAX_TIMER_CODE },
@@ -64,17 +65,24 @@ static int prepare(struct connection *connection, struct weft_verbs_qp *qp,
 {
 	const struct weft_endpoint *endpoint = qp->endpoint;
 	u32 dest_qpn = mask & IB_QP_DEST_QPN ? attr->dest_qp_num : READ_ONCE(endpoint->qp.dest_qpn);
+	const struct weft_port *port = endpoint->port;
+	struct in6_addr peer;
 	int err;
+
+	if (port->fabric && rdma_ah_get_dlid(&attr->ah_attr) >= WEFT_FIRST_MLID)
+		return -EINVAL;
 
 	connection->path = kmalloc(sizeof(*connection->path), WEFT_GFP_PROGRAM);
 	if (!connection->path)
 		return -ENOMEM;
 
-	err = weft_path_init(connection->path, &attr->ah_attr, qp->ib.qp_num, dest_qpn);
+	err = weft_path_init(connection->path, port, &attr->ah_attr, qp->ib.qp_num, dest_qpn);
 	if (err || endpoint->qp.service != WEFT_SERVICE_RC)
 		return err;
 
-	connection->gate = weft_gate_get(endpoint->port, &connection->path->dest);
+	connection->path->selective = connection->path->peer_is_weft;
+	peer = weft_path_peer(connection->path, port);
+	connection->gate = weft_gate_get(port, &peer);
 	return connection->gate ? 0 : -ENOMEM;
 }
 
@@ -82,10 +90,14 @@ static int prepare(struct connection *connection, struct weft_verbs_qp *qp,
 static int apply(struct weft_verbs_qp *qp, const struct ib_qp_attr *attr, int mask,
 		 const struct connection *connection)
 {
+	const struct weft_fabric *fabric = qp->endpoint->port->fabric;
+
 	if (!is_legal_move(qp, attr, mask))
 		return -EINVAL;
 
 	weft_qp_modify(&qp->endpoint->qp, attr, mask);
+	if (fabric && mask & IB_QP_PATH_MTU)
+		weft_qp_limit_mtu(&qp->endpoint->qp, weft_fabric_wire_mtu(fabric));
 	if (connection->path) {
 		weft_endpoint_set_path(qp->endpoint, connection->path, connection->gate);
 		qp->ah_attr = attr->ah_attr;

@@ -4,20 +4,20 @@
 
 #include "engine/qp.h"
 #include "link/multicast.h"
+#include "subnet/subnet.h"
 #include "verbs/context.h"
 #include "verbs/device.h"
 #include "verbs/query.h"
 
-#define PART_ID_ROCE	1
-
 int weft_query_device(struct ib_device *ib, struct ib_device_attr *attr, struct ib_udata *udata)
 {
+	const struct weft_port *port = &weft_device_of(ib)->port;
 	u8 max_reads = weft_device_of(ib)->max_reads;
 
 	*attr = (struct ib_device_attr) {
 		.sys_image_guid = ib->node_guid,
 		.vendor_id = WEFT_VENDOR_ID,
-		.vendor_part_id = PART_ID_ROCE,
+		.vendor_part_id = port->fabric ? WEFT_PART_ID_INFINIBAND : WEFT_PART_ID_ROCE,
 		.device_cap_flags = IB_DEVICE_BAD_PKEY_CNTR | IB_DEVICE_BAD_QKEY_CNTR |
 				    IB_DEVICE_CURR_QP_STATE_MOD | IB_DEVICE_PORT_ACTIVE_EVENT |
 				    IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_RC_RNR_NAK_GEN |
@@ -27,7 +27,7 @@ int weft_query_device(struct ib_device *ib, struct ib_device_attr *attr, struct 
 		.atomic_cap = IB_ATOMIC_HCA,
 		.local_ca_ack_delay = WEFT_MIN_TIMEOUT,
 		.page_size_cap = GENMASK_ULL(30, 12),
-		.max_pkeys = 1,
+		.max_pkeys = weft_port_pkey_count(port),
 		.max_pd = WEFT_MAX_OBJECTS,
 		.max_cq = WEFT_MAX_OBJECTS,
 		.max_qp = WEFT_MAX_OBJECTS,
@@ -56,10 +56,14 @@ int weft_query_device(struct ib_device *ib, struct ib_device_attr *attr, struct 
 
 int weft_query_modify_device(struct ib_device *ib, int mask, struct ib_device_modify *change)
 {
+	const struct weft_port *port = &weft_device_of(ib)->port;
+
 	if (mask != IB_DEVICE_MODIFY_NODE_DESC)
 		return -EOPNOTSUPP;
 
 	memcpy(ib->node_desc, change->node_desc, sizeof(ib->node_desc));
+	if (port->fabric)
+		weft_subnet_describe(weft_subnet_of(port), change->node_desc);
 	return 0;
 }
 
@@ -122,15 +126,15 @@ int weft_query_port_immutable(struct ib_device *ib, u32 port, struct ib_port_imm
 
 enum rdma_link_layer weft_query_link_layer(struct ib_device *ib, u32 port)
 {
-	return IB_LINK_LAYER_ETHERNET;
+	return weft_device_of(ib)->port.fabric ? IB_LINK_LAYER_INFINIBAND : IB_LINK_LAYER_ETHERNET;
 }
 
 int weft_query_pkey(struct ib_device *ib, u32 port, u16 index, u16 *pkey)
 {
-	if (index)
+	if (index >= weft_port_pkey_count(&weft_device_of(ib)->port))
 		return -EINVAL;
 
-	*pkey = WEFT_DEFAULT_PKEY;
+	*pkey = weft_port_pkey(&weft_device_of(ib)->port, index);
 	return 0;
 }
 
@@ -184,19 +188,30 @@ static const struct rdma_stat_desc counter_names[WEFT_COUNTERS] = {
 	[WEFT_COUNT_RX_CNPS].name = "rx_cnps",
 	[WEFT_COUNT_ECN_CUTS].name = "ecn_window_cuts",
 	[WEFT_COUNT_SHORTCUT_PACKETS].name = "shortcut_packets",
+	[WEFT_COUNT_RX_NON_MEMBER].name = "rx_non_member",
+	[WEFT_COUNT_RX_PORT_INACTIVE].name = "rx_port_inactive",
+	[WEFT_COUNT_TX_PORT_INACTIVE].name = "tx_port_inactive",
+	[WEFT_COUNT_TX_RELAYED].name = "tx_to_switch",
+	[WEFT_COUNT_LINK_TX_PACKETS].name = "link_tx_packets",
+	[WEFT_COUNT_LINK_TX_WORDS].name = "link_tx_words",
+	[WEFT_COUNT_LINK_TX_MULTICAST].name = "link_tx_multicast",
+	[WEFT_COUNT_LINK_RX_PACKETS].name = "link_rx_packets",
+	[WEFT_COUNT_LINK_RX_WORDS].name = "link_rx_words",
+	[WEFT_COUNT_LINK_RX_MULTICAST].name = "link_rx_multicast",
 };
 
 struct rdma_hw_stats *weft_query_alloc_counters(struct ib_device *ib, u32 port)
 {
-	return rdma_alloc_hw_stats_struct(counter_names, WEFT_COUNTERS,
-					  RDMA_HW_STATS_DEFAULT_LIFESPAN);
+	int count = weft_device_of(ib)->port.fabric ? WEFT_COUNTERS : WEFT_ROCE_COUNTERS;
+
+	return rdma_alloc_hw_stats_struct(counter_names, count, RDMA_HW_STATS_DEFAULT_LIFESPAN);
 }
 
 int weft_query_counters(struct ib_device *ib, struct rdma_hw_stats *stats, u32 port, int index)
 {
 	enum weft_counter counter;
 
-	for (counter = 0; counter < WEFT_COUNTERS; counter++)
+	for (counter = 0; counter < stats->num_counters; counter++)
 		stats->value[counter] = weft_port_read_counter(&weft_device_of(ib)->port, counter);
-	return WEFT_COUNTERS;
+	return stats->num_counters;
 }

@@ -5,8 +5,14 @@
 
 #include <rdma/ib_verbs.h>
 
-/* Locally administered, so no vendor's OUI. SPDK takes 0 and all ones for rxe. */
-#define WEFT_VENDOR_ID	0x025746
+/*
+ * Locally administered, so no vendor's OUI. SPDK takes 0 and all ones for rxe.
+ * GUIDs begin with it, and SRP's target listens on one as a service ID, which
+ * the connection manager refuses if its first byte is 2.
+ */
+#define WEFT_VENDOR_ID	0x065746
+#define WEFT_PART_ID_ROCE	1
+#define WEFT_PART_ID_INFINIBAND	2
 
 int weft_query_device(struct ib_device *ib, struct ib_device_attr *attr, struct ib_udata *udata);
 int weft_query_modify_device(struct ib_device *ib, int mask, struct ib_device_modify *change);

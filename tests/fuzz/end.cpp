@@ -81,7 +81,7 @@ weft_send_wqe End::request(u8 opcode, const weft_sge& remote) const {
 
     wqe.opcode = opcode;
     if (connection.service == WEFT_SERVICE_UD)
-        wqe.datagram = {connection.mtu, attr.dest_qp_num, connection.qkey};
+        wqe.datagram = {connection.mtu, attr.dest_qp_num, connection.qkey, 0, {}};
     else
         wqe.rdma = {remote.addr, remote.lkey, 0, 0, 0};
     return wqe;
@@ -219,7 +219,7 @@ void End::audited(const weft_visit& visit, const weft_packet* packet,
 
 // Passes in @packet, or runs the half if there is none.
 void End::call(weft_visit& visit, const Half& half, const weft_packet* packet) {
-    static constexpr weft_origin origin{{0x60}, 0, 0};
+    static constexpr weft_origin origin{{0x60}, WEFT_CQE_GRH, 0, 0, 0, 0, 0};
 
     audited(visit, packet, [&] {
         if (packet)

@@ -109,7 +109,7 @@ bool host_rx_next(struct host_rx *rx, struct weft_packet *packet)
 		bool intact = weft_segments_verify(&rx->segments, &rx->envelope, segment, size);
 
 		rx->segments.offset += size;
-		if (intact && weft_wire_parse(packet, segment, size - WEFT_ICRC_SIZE))
+		if (intact && weft_segments_parse(&rx->segments, packet, segment, size))
 			return true;
 		rx->dropped++;
 	}
@@ -120,11 +120,9 @@ bool host_rx_next(struct host_rx *rx, struct weft_packet *packet)
 void host_rx_extend(struct host_rx *rx, struct weft_packet *run, const struct weft_visit *visit)
 {
 	struct weft_segments *segments = &rx->segments;
-	u32 size = WEFT_BTH_SIZE + run->payload_length + WEFT_ICRC_SIZE;
-	u32 limit = weft_run_limit(visit->qp, run);
+	u32 limit = weft_run_limit(visit->qp, run), length = run->payload_length;
 
-	while (--limit && size == segments->segment_size &&
-	       size == weft_segments_next_size(segments))
+	while (--limit && weft_segments_may_extend(segments, length))
 		if (!weft_segments_extend(segments, &rx->envelope, rx->bytes + segments->offset,
 					  run, visit->pieces))
 			break;

@@ -8,7 +8,7 @@ namespace sim {
 namespace {
 
 constexpr Time stall_pause = 20 * microsecond;
-constexpr weft_origin origin{};
+constexpr weft_origin origin{{}, WEFT_CQE_GRH, 0, 0, 0, 0, 0};
 
 std::string_view name_of(const weft_packet& packet) {
     static constexpr std::array<std::string_view, 7> names{

@@ -101,7 +101,9 @@ void Workload::add_transfer(ib_wr_opcode opcode) {
     if (plan_.shape.service == WEFT_SERVICE_UD)
         message.wqe.datagram = {.ah = static_cast<u64>(ib_mtu_enum_to_int(plan_.attr.path_mtu)),
                                 .remote_qpn = plan_.attr.dest_qp_num,
-                                .remote_qkey = plan_.attr.qkey};
+                                .remote_qkey = plan_.attr.qkey,
+                                .pkey = 0,
+                                .reserved = {}};
 
     if (opcode == IB_WR_RDMA_READ)
         message.remote->fill(message.content);

@@ -13,7 +13,7 @@ TEST(datagram_receive__header_payload_and_completion)
 
 	start(WEFT_SERVICE_UD);
 	memset(origin.grh, 0x66, sizeof(origin.grh));
-	origin.cqe_flags = WEFT_CQE_VLAN;
+	origin.cqe_flags = WEFT_CQE_GRH | WEFT_CQE_VLAN;
 	origin.vlan_id = 9;
 	post_recv(&b, WEFT_GRH_SIZE + 100);
 	post_flags(IB_WR_SEND_WITH_IMM, 100, 0);
@@ -86,4 +86,35 @@ TEST(datagram_receive__broken_receive)
 	inject(&b, datagram(0));
 	expect_completion(&b, 0, IB_WC_LOC_PROT_ERR);
 	expect_state(&b, IB_QPS_ERR);
+}
+
+TEST(datagram_receive__infiniband_with_no_grh)
+{
+	struct weft_cqe cqe;
+
+	start(WEFT_SERVICE_UD);
+	origin = (struct weft_origin) {
+		.cqe_flags = WEFT_CQE_LRH, .slid = 7, .pkey_index = 3, .sl = 5, .dlid_path_bits = 1
+	};
+	post_recv(&b, 100);
+	inject(&b, datagram(8));
+
+	cqe = expect_completion(&b, 0, IB_WC_SUCCESS).cqe;
+	assert_int_equal(cqe.byte_len, WEFT_GRH_SIZE + 8);
+	assert_int_equal(cqe.flags, WEFT_CQE_LRH);
+	assert_true(cqe.slid == 7 && cqe.pkey_index == 3 && cqe.sl == 5 && cqe.dlid_path_bits == 1);
+	assert_true(is_untouched(&b, 0, WEFT_GRH_SIZE));
+}
+
+TEST(datagram_receive__qp0_checks_no_key)
+{
+	struct weft_packet packet = datagram(256);
+
+	b.shape.qpn = 0;
+	start(WEFT_SERVICE_UD);
+	post_recv(&b, 1000);
+	packet.qkey++;
+	packet.pkey = 0;
+	inject(&b, packet);
+	expect_successes(&b, 0, 1);
 }

@@ -77,7 +77,7 @@ int pair_setup(void **state)
 	set_up(&a, 0);
 	set_up(&b, 1);
 	host_ring_create(&srq, 16, HOST_RECV_STRIDE);
-	memset(&origin, 0, sizeof(origin));
+	origin = (struct weft_origin) { .cqe_flags = WEFT_CQE_GRH };
 	now = 1000 * MS;
 	host_forbids_two_regions = false;
 	return 0;
@@ -149,7 +149,9 @@ struct weft_send_wqe request(enum ib_wr_opcode opcode)
 	struct weft_send_wqe wqe = { .opcode = opcode, .flags = WEFT_SEND_SIGNALED };
 
 	if (a.shape.service == WEFT_SERVICE_UD)
-		wqe.datagram = (struct weft_wqe_datagram) { MTU, b.shape.qpn, QKEY };
+		wqe.datagram = (struct weft_wqe_datagram) {
+			.ah = MTU, .remote_qpn = b.shape.qpn, .remote_qkey = QKEY
+		};
 	else
 		wqe.rdma = (struct weft_wqe_rdma) { .remote_addr = IOVA, .rkey = b.region->key };
 	return wqe;

@@ -4,7 +4,7 @@
 
 TEST(qp_query__returns_what_was_set)
 {
-	struct ib_qp_attr attr;
+	struct ib_qp_attr attr = {};
 
 	a.attr.path_mtu = IB_MTU_2048;
 	a.attr.sq_psn = 0xffffff;

@@ -275,3 +275,13 @@ TEST(wire_packets__boundaries)
 	assert_int_equal(weft_wire_packets(257, 256), 2);
 	assert_int_equal(weft_wire_packets(0xffffffff, 256), 1 << 24);
 }
+
+TEST(pkeys_match__one_partition_and_a_full_member)
+{
+	assert_true(weft_pkeys_match(0x8011, 0x8011));
+	assert_true(weft_pkeys_match(0x8011, 0x0011));
+	assert_true(weft_pkeys_match(0x0011, 0x8011));
+	assert_false(weft_pkeys_match(0x0011, 0x0011));
+	assert_false(weft_pkeys_match(0x8011, 0x8012));
+	assert_false(weft_pkeys_match(0x8000, 0x8000));
+}

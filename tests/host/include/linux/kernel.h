@@ -8,6 +8,7 @@
 
 #define NSEC_PER_USEC	1000L
 #define NSEC_PER_MSEC	1000000L
+#define NSEC_PER_SEC	1000000000L
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 

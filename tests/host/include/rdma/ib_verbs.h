@@ -90,6 +90,7 @@ enum ib_qp_attr_mask {
 	IB_QP_STATE = 1 << 0,
 	IB_QP_EN_SQD_ASYNC_NOTIFY = 1 << 2,
 	IB_QP_ACCESS_FLAGS = 1 << 3,
+	IB_QP_PKEY_INDEX = 1 << 4,
 	IB_QP_QKEY = 1 << 6,
 	IB_QP_PATH_MTU = 1 << 8,
 	IB_QP_TIMEOUT = 1 << 9,
@@ -112,6 +113,7 @@ struct ib_qp_attr {
 	u32 sq_psn;
 	u32 dest_qp_num;
 	int qp_access_flags;
+	u16 pkey_index;
 	u8 en_sqd_async_notify;
 	u8 sq_draining;
 	u8 max_rd_atomic;

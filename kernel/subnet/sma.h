@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The subnet management agent of a port (IBA volume 1, chapter 14). Pure, like the engine. */
+#ifndef WEFT_SUBNET_SMA_H
+#define WEFT_SUBNET_SMA_H
+
+#include "subnet/port_info.h"
+
+#define WEFT_SMA_PKEYS	128
+
+/* The host sets the description, the hold and the running totals, and may read all. */
+struct weft_sma {
+	u64 guid;
+	u32 vendor_id;
+	u16 device_id;
+	u8 description[WEFT_SMP_DATA_SIZE];
+
+	struct weft_port_info port;
+	u16 pkeys[WEFT_SMA_PKEYS];
+	bool on_hold;
+	bool reregister;	/* the manager has asked clients to; the host clears it */
+
+	u64 lease_end_ns;	/* 0 unless a wrong M_Key came after the last right one */
+	u64 trap_id;		/* of the latest trap */
+	bool trap_is_open;
+	bool trap_tells_description;
+
+	/* Running totals, and what they were when the manager last cleared them. */
+	u64 bad_pkeys, bad_pkeys_cleared;
+	u64 bad_qkeys, bad_qkeys_cleared;
+};
+
+void weft_sma_init(struct weft_sma *sma, u64 guid, u32 vendor_id, u16 device_id);
+enum weft_mad_outcome weft_sma_process(struct weft_sma *sma, const u8 *request, u8 *reply,
+				       u64 now_ns, bool trusted);
+void weft_sma_read_port(const struct weft_sma *sma, u8 *info);
+void weft_sma_open_trap(struct weft_sma *sma, bool new_description);
+bool weft_sma_build_trap(const struct weft_sma *sma, u8 *mad);
+
+#endif /* WEFT_SUBNET_SMA_H */
