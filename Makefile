@@ -8,6 +8,7 @@ DESTDIR ?=## the root that install writes under
 PROVIDER_DIR ?= /usr/lib/$(shell $(CXX) -print-multiarch)/libibverbs## where libibverbs finds providers
 KERNEL := 6.12## the guest's kernel: 6.1, 6.12, kasan, kcsan or a kernel directory
 KERNELS := 6.1 6.12## the kernels that test and lint use
+MODE := roce## the link layer in shell and run: roce or ib
 TESTS :=## a regular expression that selects tests by name
 ROWS :=## a regular expression that selects rows of the benchmark
 ROUNDS := 5## how many runs each median of the benchmark is taken from
@@ -19,11 +20,12 @@ CXXFLAGS ?= -O2 -g
 override CPPFLAGS += -Iinclude
 override CXXFLAGS += -std=c++20 -Wall -Wextra -Wshadow -Werror
 
-BUILD_PACKAGES := g++ make libelf1 libibverbs-dev
+BUILD_PACKAGES := g++ make pkgconf libelf1 libibverbs-dev libcli11-dev libevent-dev libfmt-dev \
+	libibmad-dev libnl-genl-3-dev libssl-dev nlohmann-json3-dev zlib1g-dev
 GUEST_PACKAGES := $(BUILD_PACKAGES) qemu-system-x86 busybox-static kmod xz-utils iproute2 ethtool \
-	procps ibverbs-utils ibverbs-providers rdmacm-utils perftest
-TEST_PACKAGES := $(GUEST_PACKAGES) libcmocka-dev libgtest-dev librdmacm-dev pkgconf tcpdump \
-	python3-scapy
+	procps ibverbs-utils ibverbs-providers rdmacm-utils perftest infiniband-diags libopensm9 \
+	libosmcomp5 libosmvendor5 libwrap0
+TEST_PACKAGES := $(GUEST_PACKAGES) libcmocka-dev libgtest-dev librdmacm-dev tcpdump python3-scapy
 LINT_PACKAGES = $(TEST_PACKAGES) sparse clang-format clang-tidy shellcheck perl pyflakes3
 
 # Each build.mk adds to these. The provider's also sets PROVIDER and PROVIDER_ABIS.
@@ -36,7 +38,7 @@ GUEST_PROGRAMS :=
 MAKEFLAGS += --no-print-directory
 
 # The engine's comes early, since others use its variables.
-include $(wildcard lib/build.mk tests/host/build.mk)
+include $(wildcard lib/build.mk tools/build.mk tests/host/build.mk)
 include $(filter-out tests/host/%,$(wildcard tests/*/build.mk tests/guest/*/build.mk))
 
 $(BUILD)/%.o: %.cpp
@@ -45,9 +47,9 @@ $(BUILD)/%.o: %.cpp
 
 -include $(CXX_SOURCES:%.cpp=$(BUILD)/%.d)
 
-.PHONY: all module provider install install-module install-provider clean help
+.PHONY: all module provider tools install install-module install-provider install-tools clean help
 
-all: module provider ## build the module and the provider
+all: module provider tools ## build the module, the provider and the weft command
 
 RELEASE = $(or $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 	'$(KDIR)/include/generated/utsrelease.h' 2>/dev/null), \
@@ -63,7 +65,9 @@ module: ## build only weft.ko
 
 provider: $(PROVIDER) ## build only the provider
 
-install: install-module install-provider ## install both, under DESTDIR if it is set
+tools: $(TOOL) ## build only the weft command
+
+install: install-module install-provider install-tools ## install all three, under DESTDIR if it is set
 
 install-module: module
 	install -C -D -m 644 $(MODULE_TREE)/kernel/weft.ko $(DESTDIR)/lib/modules/$(RELEASE)/updates/weft.ko
@@ -75,6 +79,11 @@ install-provider: provider ## install only the provider, to go with a module fro
 		ln -sf libweft.so $(DESTDIR)$(PROVIDER_DIR)/libweft-rdmav$$abi.so || exit; \
 	done
 	echo 'driver weft' | install -D -m 644 /dev/stdin $(DESTDIR)/etc/libibverbs.d/weft.driver
+
+install-tools: tools ## install only the weft command, with its systemd units and udev rule
+	install -C -D $(TOOL) $(DESTDIR)/usr/bin/weft
+	install -C -D -m 644 -t $(DESTDIR)/usr/lib/systemd/system udev/*.service
+	install -C -D -m 644 -t $(DESTDIR)/usr/lib/udev/rules.d udev/*.rules
 
 clean: ## remove what was built
 	rm -rf $(BUILD)
@@ -90,6 +99,7 @@ help: ## list the targets and variables
 # The targets below install packages first, so they build in a make of their own.
 SUBMAKE_FLAGS = -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 GUEST = scripts/guest -k $(KERNEL) -e BUILD=$(abspath $(BUILD))
+SESSION = $(if $(filter roce ib,$(MODE)),,$(error MODE is roce or ib))$(GUEST) -e MODE=$(MODE)
 
 .PHONY: guest-files guest-provider test-programs demo shell run test test-all test-harness
 
@@ -103,12 +113,13 @@ guest-files: guest-provider
 		strip --strip-debug $(BUILD)/stage/lib/modules/$${directory##*/}/updates/weft.ko || exit; \
 	done
 
-guest-provider: provider
-	@$(MAKE) install-provider DESTDIR=$(BUILD)/stage
+guest-provider: provider tools $(SUBNET_PROGRAMS)
+	@$(MAKE) install-provider install-tools DESTDIR=$(BUILD)/stage
+	@strip $(BUILD)/stage/usr/bin/weft
 
 test-programs: $(HOST_TESTS) $(GUEST_PROGRAMS)
 
-demo: ## move data between two hosts in a throwaway guest
+demo: ## move data over RoCE and InfiniBand in a throwaway guest
 	@scripts/need $(GUEST_PACKAGES)
 	@$(MAKE) $(SUBMAKE_FLAGS) guest-files KERNELS=$(KERNEL)
 	@echo "Booting a guest"
@@ -118,7 +129,7 @@ shell: ## open a prompt in that guest, with both devices up
 	@scripts/need $(GUEST_PACKAGES)
 	@$(MAKE) $(SUBMAKE_FLAGS) guest-files KERNELS=$(KERNEL)
 	@echo "Booting a guest"
-	@$(GUEST) -o $(BUILD)/logs/shell -t 0 -i tests/guest/session
+	@$(SESSION) -o $(BUILD)/logs/shell -t 0 -i tests/guest/session
 
 # Through the environment and unexpanded, so that quotes and dollars reach the guest as typed.
 unexport CMD
@@ -128,7 +139,7 @@ run: ## run CMD='...' in that guest, and fail if it does
 	@$(if $(value CMD),,$(error Say what to run: make run CMD='ibv_devinfo'))
 	@scripts/need $(GUEST_PACKAGES)
 	@$(MAKE) $(SUBMAKE_FLAGS) guest-files KERNELS=$(KERNEL)
-	@$(GUEST) -o $(BUILD)/logs/run -t 0 tests/guest/session "$$GUEST_COMMAND"
+	@$(SESSION) -o $(BUILD)/logs/run -t 0 tests/guest/session "$$GUEST_COMMAND"
 
 test: ## run the tests, here and in guests
 	@scripts/need $(TEST_PACKAGES)

@@ -3,8 +3,9 @@
 # "make lint" runs every linter. Each also has a target, such as lint-sparse.
 
 LINTERS := $(addprefix lint-,checkpatch sparse format tidy scripts)
-# Most of clang-tidy's time goes on headers, so each of these test programs is read as one file.
-TIDY_FOLDERS := tests/provider tests/sim $(addprefix tests/guest/,faults ofi verbs)
+# Most of clang-tidy's time goes on headers, so each of these folders is read as one file.
+TIDY_FOLDERS := tools/fabric tests/provider tests/sim tests/unit/fabric \
+	$(addprefix tests/guest/,fabric faults ofi verbs)
 TIDY_FOLDER_TARGETS := $(addprefix lint-tidy/,$(TIDY_FOLDERS))
 TIDY_TARGETS := $(addprefix lint-tidy/,$(sort $(filter-out $(TIDY_FOLDERS:=/%),$(CXX_SOURCES))))
 

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# libFuzzer targets for the engine, and the engine's line coverage.
+# libFuzzer targets for the engine and the fabric, and the engine's line coverage.
 
-ALL_FUZZERS := packet hello ring events
+ALL_FUZZERS := packet hello ring events mad control
 FUZZERS := $(ALL_FUZZERS)## the targets that fuzz runs
 FUZZ_DURATION := 600## the seconds that it gives to each
 
@@ -10,14 +10,16 @@ FUZZ_SOURCES := $(wildcard tests/fuzz/*.cpp)
 FUZZ_OBJECTS := $(FUZZ_SOURCES:%.cpp=$(BUILD)/%.o)
 FUZZ_HARNESS := $(filter-out $(ALL_FUZZERS:%=$(BUILD)/tests/fuzz/%.o),$(FUZZ_OBJECTS))
 FUZZ_ENGINE := $(ENGINE_SOURCES:%.c=$(BUILD)/fuzzed/%.o)
+FUZZ_SWITCH := $(patsubst %,$(BUILD)/fuzzed/tools/fabric/%.o,counters fabric forwarding ip message \
+	packet port router routes switch topology)
 FUZZ_PROGRAMS := $(ALL_FUZZERS:%=$(BUILD)/tests/fuzz/%)
-FUZZ_PACKAGES := make clang libclang-rt-14-dev llvm zlib1g-dev
+FUZZ_PACKAGES := $(BUILD_PACKAGES) clang libclang-rt-14-dev llvm
 
 CXX_SOURCES += $(FUZZ_SOURCES)
 HOST_TESTS += $(BUILD)/tests/fuzzers
 TEST_PACKAGES += $(FUZZ_PACKAGES)
 
-$(FUZZ_OBJECTS) $(FUZZ_SOURCES:%=lint-tidy/%): private override CPPFLAGS += $(ENGINE_CPPFLAGS)
+$(FUZZ_OBJECTS) $(FUZZ_SOURCES:%=lint-tidy/%): private override CPPFLAGS += $(ENGINE_CPPFLAGS) -Itools
 $(FUZZ_OBJECTS): private override CXX := clang++
 $(FUZZ_OBJECTS): private override CXXFLAGS += -O1 -g1
 
@@ -27,7 +29,15 @@ $(BUILD)/fuzzed/%.o: %.c
 	clang $(CPPFLAGS) $(ENGINE_CPPFLAGS) $(CFLAGS) $(ENGINE_CFLAGS) $(SANITIZE) \
 		-fsanitize=fuzzer-no-link -MD -MP -c -o $@ $<
 
--include $(FUZZ_ENGINE:.o=.d)
+$(BUILD)/fuzzed/%.o: %.cpp
+	@mkdir -p $(@D)
+	clang++ $(CPPFLAGS) $(CXXFLAGS) -O0 -g1 -fsanitize=address,fuzzer-no-link -D_GLIBCXX_ASSERTIONS \
+		-MMD -MP -c -o $@ $<
+
+-include $(FUZZ_ENGINE:.o=.d) $(FUZZ_SWITCH:.o=.d)
+
+$(BUILD)/tests/fuzz/control: $(FUZZ_SWITCH)
+$(BUILD)/tests/fuzz/control: private ENGINE_LIBS += $(TOOL_LIBS)
 
 # Clang 14's ASan collides with a PIE where the kernel randomises 32 bits of an address.
 $(FUZZ_PROGRAMS): %: %.o $(FUZZ_HARNESS) $(FUZZ_ENGINE)

@@ -13,3 +13,16 @@ $(BUILD)/tests/engine-test: $(ENGINE_TEST_MAIN) $(ENGINE_TEST_OBJECTS) $(SANITIZ
 	$(CXX) $(LDFLAGS) $(SANITIZE) -o $@ $^ $(ENGINE_LIBS) -lcmocka
 
 -include $(ENGINE_TEST_OBJECTS:.o=.d)
+
+FABRIC_UNIT_SOURCES := $(wildcard tests/unit/fabric/*.cpp)
+FABRIC_UNIT_OBJECTS := $(FABRIC_UNIT_SOURCES:%.cpp=$(BUILD)/%.o)
+
+CXX_SOURCES += $(FABRIC_UNIT_SOURCES)
+HOST_TESTS += $(BUILD)/tests/fabric-test
+
+$(FABRIC_UNIT_OBJECTS) lint-tidy/tests/unit/fabric: private override CPPFLAGS += $(ENGINE_CPPFLAGS) -Itools
+$(FABRIC_UNIT_OBJECTS): private override CXXFLAGS += -O0 -g1
+
+$(BUILD)/tests/fabric-test: $(FABRIC_UNIT_OBJECTS) $(filter-out %/main.o,$(TOOL_OBJECTS)) \
+		$(filter $(BUILD)/sanitized/kernel/subnet/%,$(SANITIZED_ENGINE))
+	$(CXX) $(LDFLAGS) $(SANITIZE) -o $@ $^ $(TOOL_LIBS) -lgtest_main -lgtest -pthread

@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// It stays connected to every switch in its list, so a backup is ready before it is needed, and
+// the return of a better switch is noticed.
+#include "agent.h"
+
+#include <bit>
+#include <csignal>
+
+#include "channel.h"
+#include "device.h"
+#include "routes.h"
+
+namespace weft::fabric {
+namespace {
+
+using namespace std::chrono_literals;
+
+// OpenSM would take its own port down about 1.6 s after the switch fell silent.
+constexpr Duration kHoldAfter = 1s;
+constexpr Duration kRetryAfterFailure = 500ms, kRetryAfterRefusal = 5s;
+constexpr Duration kTimeToSayGoodbye = 100ms;
+
+struct Uplink {
+    bool is_open() const { return channel && channel->is_open(); }
+
+    std::string name;
+    std::vector<SocketAddress> addresses;
+
+    size_t attempts = 0;
+    Ip own;
+    Ip far;
+    std::unique_ptr<Channel> channel;
+    Duration pause{};
+    // Why the latest attempt failed. Each reason is logged once.
+    std::string trouble;
+};
+
+class Agent {
+public:
+    Agent(Loop& loop, const Key& key, const std::string& device,
+          const std::vector<std::string>& switches, uint16_t port)
+        : loop_(loop), fabric_id_(key.fabric_id), port_(port), device_(device), tls_(key) {
+        for (const std::string& name : switches) {
+            Uplink& uplink = uplinks_.emplace_back();
+            uplink.name = name;
+            uplink.addresses = SocketAddress::resolve(name, port);
+        }
+    }
+
+    void tick() {
+        if (is_leaving_)
+            return;
+
+        const Device::Status status = device_.status();
+        for (Uplink& uplink : uplinks_) {
+            if (uplink.channel && uplink.channel->is_closed())
+                uplink.channel.reset();
+            if (uplink.is_open())
+                uplink.channel->send(status.join.status);
+
+            if (uplink.channel)
+                uplink.channel->age(kHeartbeatInterval);
+            else if ((uplink.pause -= kHeartbeatInterval) <= 0s)
+                connect(uplink, status.ifindex);
+        }
+        if (current_ && current_->channel->silence() > kHoldAfter)
+            set_link(WEFT_LINK_HOLD);
+        choose();
+    }
+
+    // A device that this process has never joined is left as it was found.
+    void leave() {
+        if (std::exchange(is_leaving_, true))
+            return;
+
+        if (current_)
+            current_->channel->send(Leave{});
+        for (const Uplink& uplink : uplinks_)
+            if (uplink.channel)
+                uplink.channel->close();
+        if (has_joined_) {
+            device_.detach();
+            log("left the fabric");
+        }
+        loop_.stop_after(kTimeToSayGoodbye);
+    }
+
+private:
+    // Each attempt takes the next of the name's addresses that the interface can reach.
+    std::pair<SocketAddress, SocketAddress> choose_addresses(Uplink& uplink, unsigned int ifindex) {
+        for (size_t tries = 0; tries < uplink.addresses.size(); tries++) {
+            const SocketAddress& far =
+                uplink.addresses[uplink.attempts++ % uplink.addresses.size()];
+
+            if (const auto own = choose_source(ifindex, far))
+                return {*own, far};
+        }
+        throw std::runtime_error("the device's interface has no address from which to reach it");
+    }
+
+    void connect(Uplink& uplink, unsigned int ifindex) try {
+        const auto [own, far] = choose_addresses(uplink, ifindex);
+        Descriptor fd(socket(far.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+        Channel::Handlers handlers{
+            .opened = [this] { choose(); },
+            .received = [this, &uplink](const Message& message) { receive(uplink, message); },
+            .failed = [this, &uplink](const std::string& reason) { fail(uplink, reason); },
+        };
+
+        check(bind(fd.get(), own.get(), own.size()), "cannot use " + own.ip().text());
+        if (::connect(fd.get(), far.get(), far.size()) && errno != EINPROGRESS)
+            check(-1, "cannot connect");
+        uplink.own = own.ip();
+        uplink.far = far.ip();
+        uplink.channel =
+            std::make_unique<Channel>(loop_, tls_, fd.release(), false, std::move(handlers));
+    } catch (const std::runtime_error& error) {
+        give_up(uplink, error.what(), kRetryAfterFailure);
+    }
+
+    void fail(Uplink& uplink, const std::string& reason) {
+        if (uplink.channel->keys_differ())
+            refused(uplink, reason);
+        else
+            give_up(uplink, reason, kRetryAfterFailure);
+    }
+
+    // A member of long standing has connections to keep, so it only waits.
+    void refused(Uplink& uplink, const std::string& reason) {
+        const bool was_the_choice = std::all_of(uplinks_.data(), &uplink, [](const Uplink& better) {
+            return !better.is_open() && !better.trouble.empty();
+        });
+
+        if (!has_joined_ && was_the_choice)
+            throw std::runtime_error(fmt::format("{} refused: {}", uplink.name, reason));
+        uplink.channel->close();
+        give_up(uplink, "refused: " + reason, kRetryAfterRefusal);
+    }
+
+    void give_up(Uplink& uplink, const std::string& reason, Duration pause) {
+        if (std::exchange(uplink.trouble, reason) != reason)
+            log(fmt::format("{}: {}; trying again", uplink.name, reason));
+        uplink.pause = pause;
+
+        if (asked_ == &uplink)
+            asked_ = nullptr;
+        if (current_ == &uplink) {
+            current_ = nullptr;
+            set_link(WEFT_LINK_HOLD);
+            log("lost the switch; established connections go on");
+        }
+    }
+
+    // The first that is open, once each before it has been tried.
+    void choose() {
+        for (Uplink& uplink : uplinks_) {
+            if (asked_ || current_ == &uplink || (!uplink.is_open() && uplink.trouble.empty()))
+                return;
+            if (uplink.is_open())
+                ask(uplink);
+        }
+    }
+
+    void ask(Uplink& uplink) {
+        Device::Status status = device_.status();
+
+        status.join.address = uplink.own;
+        if (status.fabric_id != fabric_id_)
+            status.join.port = status.join.wire_mtu = 0;
+        uplink.channel->send(status.join);
+        asked_ = &uplink;
+    }
+
+    void enter(Uplink& uplink, const Welcome& welcome) {
+        if (!std::has_single_bit(welcome.wire_mtu) || welcome.wire_mtu < 256 ||
+            welcome.wire_mtu > 4096)
+            throw Malformed("the wire MTU is not one");
+
+        if (current_)
+            current_->channel->send(Yield{});
+        device_.attach({fabric_id_, uplink.own, uplink.far, port_, welcome});
+        routes_ = {};
+        link_.reset();
+        device_link_.reset();
+        asked_ = nullptr;
+        current_ = &uplink;
+        has_joined_ = true;
+        uplink.trouble.clear();
+        log(fmt::format("joined fabric {:08x} from {}, on port {} of {}", fabric_id_,
+                        uplink.own.text(), welcome.port, uplink.name));
+    }
+
+    void obey(const Message& message) {
+        if (const auto* link = std::get_if<Link>(&message)) {
+            link_ = link->up ? WEFT_LINK_UP : WEFT_LINK_DOWN;
+        } else if (const auto* change = std::get_if<Routes>(&message)) {
+            for (const auto& [lid, routes] : routes_.apply(*change, current_->own))
+                device_.set_route(lid, routes);
+        } else if (std::holds_alternative<Settled>(message)) {
+            device_.prune();
+        }
+        // Any message ends a hold.
+        if (link_)
+            set_link(*link_);
+    }
+
+    void receive(Uplink& uplink, const Message& message) {
+        if (current_ == &uplink)
+            obey(message);
+        else if (const auto* welcome = std::get_if<Welcome>(&message); welcome && asked_ == &uplink)
+            enter(uplink, *welcome);
+        else if (const auto* refusal = std::get_if<Refusal>(&message))
+            refused(uplink, refusal->reason);
+    }
+
+    void set_link(weft_link_state link) {
+        if (std::exchange(device_link_, link) != link)
+            device_.set_link(link);
+    }
+
+    Loop& loop_;
+    uint32_t fabric_id_;
+    uint16_t port_;
+    Device device_;
+    Tls tls_;
+    std::vector<Uplink> uplinks_;
+
+    Uplink* current_ = nullptr;
+    Uplink* asked_ = nullptr;
+    RouteTable routes_;
+    // What the present switch has said, and what the device has been told.
+    std::optional<weft_link_state> link_;
+    std::optional<weft_link_state> device_link_;
+    bool has_joined_ = false;
+    bool is_leaving_ = false;
+};
+
+}  // namespace
+
+void join(const Key& key, const std::string& device, const std::vector<std::string>& switches,
+          uint16_t port) {
+    Loop loop;
+    Agent agent(loop, key, device, switches, port);
+    const Watch timer(loop, kHeartbeatInterval, [&] { agent.tick(); });
+    const Watch interrupt(loop, EV_SIGNAL, SIGINT, [&] { agent.leave(); });
+    const Watch terminate(loop, EV_SIGNAL, SIGTERM, [&] { agent.leave(); });
+
+    agent.tick();
+    loop.run();
+}
+
+}  // namespace weft::fabric

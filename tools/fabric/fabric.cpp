@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// Membership. forwarding.cpp has the rest of the class.
+#include "fabric.h"
+
+#include <fmt/core.h>
+
+namespace weft::fabric {
+namespace {
+
+using namespace std::chrono_literals;
+
+// IP, UDP, the frame with a GRH, and the transport's headers and ICRC.
+constexpr uint32_t kIpv4Overhead = 122, kIpv6Overhead = 142;
+constexpr Duration kDropReportInterval = 10s;
+
+void add_growth(Traffic& total, const Traffic& before, const Traffic& after) {
+    for (const auto field : {&Traffic::packets, &Traffic::words, &Traffic::multicast})
+        total.*field += after.*field - std::min(after.*field, before.*field);
+}
+
+}  // namespace
+
+Fabric::Fabric(const Settings& settings, Network& network)
+    : settings_(settings), network_(network), topology_(settings.fabric_id, settings.ports) {}
+
+const Fabric::Member* Fabric::member_with(uint64_t guid) const {
+    for (const auto& [port, member] : members_)
+        if (member.guid == guid)
+            return &member;
+    return nullptr;
+}
+
+// Empty if there is none.
+std::string Fabric::objection_to(const Peer& peer, const Join& join) const {
+    const uint32_t mtu =
+        settings_.wire_mtu + (peer.address.is_ipv4() ? kIpv4Overhead : kIpv6Overhead);
+    const Member* twin = member_with(join.guid);
+    const auto has_guid = [&](const Switch& node) { return node.guid() == join.guid; };
+
+    if (join.address != peer.address)
+        return fmt::format("{} appears here as {}, and a fabric cannot cross address translation",
+                           join.address.text(), peer.address.text());
+    if (!members_.empty() &&
+        members_.begin()->second.peer.address.is_ipv4() != peer.address.is_ipv4())
+        return fmt::format("this fabric runs over IPv{0}; give the switch's IPv{0} address",
+                           peer.address.is_ipv4() ? 6 : 4);
+    if (join.interface_mtu < mtu)
+        return fmt::format(
+            "the interface's MTU of {} is too small: this fabric needs {}; raise it, or start the "
+            "switch with a lower --mtu",
+            join.interface_mtu, mtu);
+    if (!join.guid || std::any_of(topology_.switches.begin(), topology_.switches.end(), has_guid))
+        return fmt::format("GUID {:#018x} is reserved; give the device another name", join.guid);
+    if (twin && twin->is_connected &&
+        (twin->peer.address != peer.address || twin->slot != join.slot))
+        return fmt::format(
+            "duplicate GUID {:#018x}: {} has it too; give the device another name, or the "
+            "interface another MAC address",
+            join.guid, twin->peer.address.text());
+    if (!twin && members_.size() == settings_.ports)
+        return fmt::format("all {} ports are taken; start the switch with more --ports",
+                           settings_.ports);
+    return {};
+}
+
+// Its own of old, then one that nobody has had, then any that is free.
+uint16_t Fabric::choose_port(const Join& join) const {
+    uint16_t unused = 0;
+    uint16_t free = 0;
+
+    for (const auto& [port, guid] : tenants_)
+        if (guid == join.guid)
+            return port;
+    if (join.port && join.port <= settings_.ports && !members_.contains(join.port))
+        return join.port;
+
+    for (uint16_t port = settings_.ports; port; port--) {
+        unused = tenants_.contains(port) ? unused : port;
+        free = members_.contains(port) ? free : port;
+    }
+    return unused ? unused : free;
+}
+
+// The member goes on as it was, so its connections notice nothing.
+void Fabric::adopt(Socket socket, const Join& join) {
+    const uint32_t count = 1U << std::min<uint8_t>(join.lmc, 7);
+    const uint32_t first = join.lid & ~(count - 1);
+
+    topology_.at(socket).adopt(
+        static_cast<PortState>(std::min<uint8_t>(join.status.state, kActive)));
+    for (uint32_t lid = first; first && lid < first + count && lid < kFirstMlid; lid++)
+        if (!topology_.member_port_with(lid) && !topology_.switch_with(lid))
+            topology_.switches[socket.node].assume_route(lid, socket.port);
+}
+
+void Fabric::admit(const Peer& peer, const Join& join) {
+    if (const std::string objection = objection_to(peer, join); !objection.empty()) {
+        network_.report(fmt::format("refused {}: {}", peer.address.text(), objection));
+        network_.send(peer, Refusal{objection});
+        return;
+    }
+
+    const uint16_t port = choose_port(join);
+    const Socket socket = topology_.socket_of(port);
+    const bool is_adopted = join.wire_mtu == settings_.wire_mtu && join.status.state > kDown;
+
+    if (const auto earlier = members_.find(port); earlier != members_.end()) {
+        network_.close(earlier->second.peer);
+        port_by_peer_.erase(earlier->second.peer.id);
+    }
+    members_.insert_or_assign(port, Member{peer, join.guid, join.slot, join.status});
+    port_by_peer_[peer.id] = port;
+    tenants_[port] = join.guid;
+    first_join_ = first_join_.value_or(now_);
+
+    topology_.at(socket).set_link(!join.status.disabled);
+    topology_.switches[socket.node].tables_changed = true;
+    if (is_adopted)
+        adopt(socket, join);
+    else
+        topology_.at(socket).retrain();
+
+    network_.report(fmt::format("{:#018x} at {} {} port {}", join.guid, peer.address.text(),
+                                is_adopted ? "goes on with" : "joins on", port));
+    network_.send(peer, Welcome{port, settings_.wire_mtu});
+    send_routes(peer, {}, routes_);
+    network_.send(peer, Link{!topology_.at(socket).is_disabled()});
+    if (is_settled_)
+        network_.send(peer, Settled{});
+}
+
+void Fabric::hear(uint16_t port, const Heartbeat& status) {
+    Member& member = members_.at(port);
+    Port& near_end = topology_.at(topology_.socket_of(port));
+
+    add_growth(near_end.sent, member.status.received, status.received);
+    add_growth(near_end.received, member.status.sent, status.sent);
+    member.status = status;
+    member.silence = {};
+    near_end.set_link(!status.disabled);
+
+    // The member's end has been reset. One report could be older than our own state.
+    const bool lags = near_end.state() == kActive && status.state <= kInit;
+    member.reports_of_init = lags ? member.reports_of_init + 1 : 0;
+    if (member.reports_of_init == 2)
+        near_end.retrain();
+}
+
+void Fabric::remove(uint16_t port, const std::string& why) {
+    const Member member = members_.extract(port).mapped();
+    const Socket socket = topology_.socket_of(port);
+
+    network_.report(fmt::format("{:#018x} at {} {}", member.guid, member.peer.address.text(), why));
+    network_.close(member.peer);
+    port_by_peer_.erase(member.peer.id);
+    topology_.at(socket).set_link(false);
+    topology_.switches[socket.node].tables_changed = true;
+}
+
+// Withdrawing the routes one member at a time would cut those who have yet to move.
+void Fabric::start_afresh() {
+    network_.report("a better switch is back, so all members go to it");
+    for (const auto& [port, member] : members_)
+        network_.close(member.peer);
+
+    topology_ = Topology(settings_.fabric_id, settings_.ports);
+    members_.clear();
+    port_by_peer_.clear();
+    routes_.clear();
+    first_join_.reset();
+    is_settled_ = false;
+}
+
+void Fabric::receive(const Peer& peer, const Message& message) {
+    const auto found = port_by_peer_.find(peer.id);
+    const uint16_t port = found == port_by_peer_.end() ? 0 : found->second;
+
+    if (const auto* status = std::get_if<Heartbeat>(&message)) {
+        network_.send(peer, Echo{});
+        if (port)
+            hear(port, *status);
+    } else if (const auto* join = std::get_if<Join>(&message); join && !port) {
+        admit(peer, *join);
+    } else if (port && std::holds_alternative<Leave>(message)) {
+        remove(port, "leaves");
+    } else if (port && std::holds_alternative<Yield>(message)) {
+        start_afresh();
+    }
+}
+
+void Fabric::lose(const Peer& peer) {
+    if (const auto port = port_by_peer_.extract(peer.id))
+        members_.at(port.mapped()).is_connected = false;
+}
+
+void Fabric::report_drops() {
+    if (now_ % kDropReportInterval != Duration{} || drops_ == reported_drops_)
+        return;
+
+    network_.report(fmt::format("packets dropped so far: {} from non-members, {} malformed",
+                                drops_.from_strangers, drops_.malformed));
+    reported_drops_ = drops_;
+}
+
+void Fabric::tick() {
+    std::vector<uint16_t> silent;
+
+    now_ += kTick;
+    for (auto& [port, member] : members_)
+        if ((member.silence += kTick) >= kSilenceLimit)
+            silent.push_back(port);
+    for (const uint16_t port : silent)
+        remove(port, "has fallen silent");
+
+    // A new member must be known to the others before a trap makes the manager activate it.
+    follow_ports();
+    publish_routes();
+    send_traps();
+    settle();
+    report_drops();
+}
+
+}  // namespace weft::fabric

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// The switch's whole logic: who is a member, and what each is told. It has no socket and no clock.
+#pragma once
+
+#include "packet.h"
+#include "topology.h"
+
+namespace weft::fabric {
+
+constexpr Duration kTick{50};
+
+struct Settings {
+    uint32_t fabric_id = 0;
+    size_t ports = 64;
+    uint32_t wire_mtu = 1024;
+};
+
+// An authenticated control connection.
+struct Peer {
+    uint64_t id = 0;
+    Ip address;
+    // The switch's address that it came to, and from which it expects datagrams.
+    Ip local;
+};
+
+// None of these may call back into the fabric.
+class Network {
+public:
+    virtual ~Network() = default;
+    // The connection may be gone.
+    virtual void send(const Peer& peer, const Message& message) = 0;
+    virtual void send_datagram(const Peer& peer, std::span<const uint8_t> datagram) = 0;
+    virtual void close(const Peer& peer) = 0;
+    virtual void report(const std::string& line) = 0;
+};
+
+class Fabric {
+public:
+    struct Drops {
+        bool operator==(const Drops&) const = default;
+
+        uint64_t from_strangers = 0;
+        uint64_t malformed = 0;
+    };
+
+    Fabric(const Settings& settings, Network& network);
+
+    void receive(const Peer& peer, const Message& message);
+    // Its member keeps its port for a while, in case the agent is only restarting.
+    void lose(const Peer& peer);
+    void receive_datagram(const Ip& source, std::span<uint8_t> datagram);
+    // Once for every kTick.
+    void tick();
+
+    const Drops& drops() const { return drops_; }
+
+private:
+    struct Member {
+        Peer peer;
+        uint64_t guid;
+        uint16_t slot;
+        Heartbeat status;
+        bool is_connected = true;
+        Duration silence{};
+        int reports_of_init = 0;
+    };
+
+    std::string objection_to(const Peer& peer, const Join& join) const;
+    uint16_t choose_port(const Join& join) const;
+    void admit(const Peer& peer, const Join& join);
+    void adopt(Socket socket, const Join& join);
+    void hear(uint16_t port, const Heartbeat& status);
+    void remove(uint16_t port, const std::string& why);
+    void start_afresh();
+    const Member* member_with(uint64_t guid) const;
+
+    void relay_multicast(const Member& sender, uint16_t lid, std::span<const uint8_t> datagram);
+    void manage(Socket from, const MadPacket& packet);
+    void follow_ports();
+    void tell_far_end(Socket socket);
+    void send_traps();
+    std::vector<Route> current_routes() const;
+    void send_routes(const Peer& peer, std::span<const Route> removed,
+                     std::span<const Route> added);
+    void publish_routes();
+    void settle();
+    void report_drops();
+
+    Settings settings_;
+    Network& network_;
+    Topology topology_;
+    Duration now_{};
+
+    std::map<uint16_t, Member> members_;
+    std::map<uint64_t, uint16_t> port_by_peer_;
+    // The GUID that last had each port, and gets it again.
+    std::map<uint16_t, uint64_t> tenants_;
+
+    // As the members know them, in order.
+    std::vector<Route> routes_;
+    std::optional<Duration> first_join_;
+    bool is_settled_ = false;
+
+    Drops drops_;
+    Drops reported_drops_;
+};
+
+}  // namespace weft::fabric
