@@ -18,7 +18,9 @@ perftest_pair() {
 	local listener=cm
 	local -a near=(-R) far=(-R)
 
-	if [[ $PEER != siw && ! ${LINK-} ]]; then
+	if [[ $MODE == ib ]]; then
+		listener=tcp near=() far=()
+	elif [[ $PEER != siw && ! ${LINK-} ]]; then
 		listener=tcp
 		near=(-x "$(gid_index "$CLIENT" "${IP4[$CLIENT]}")")
 		far=(-x "$(gid_index "$SERVER" "${IP4[$SERVER]}")")
@@ -88,6 +90,13 @@ by_shortcut() {
 	before=$(counter "$device" shortcut_packets)
 	SERVER=$CLIENT "$@"
 	expect_counter "$device" shortcut_packets -ge $((before + 1000))
+}
+
+# over_infiniband MEASURE...: by LID, between the other two devices of beside_infiniband.
+over_infiniband() {
+	local -A DEVICE=([a]=ib_a [b]=ib_b)
+
+	MODE=ib "$@"
 }
 
 # by_loopback MEASURE...

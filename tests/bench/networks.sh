@@ -36,6 +36,24 @@ direct_with_mtu() {
 	MTU=$1 direct
 }
 
+# Each end of the veth pair has a device of each kind. OpenSM and the agents run throughout.
+beside_infiniband() {
+	local host
+
+	direct
+	make_key
+	for host in a b; do
+		DEVICE[$host]=ib_$host UNDERLAY[$host]=${IP4[$host]}
+		on $host rdma link add ib_$host type weft_ib netdev eth0
+	done
+	join_all a b
+	start_manager a
+	await_ports ACTIVE a b
+	# Or the sampler would wait for them.
+	disown -a
+	DEVICE[a]=weft_a DEVICE[b]=weft_b
+}
+
 # rxe sends single packets as it is.
 direct_without_offloads() {
 	direct
@@ -73,6 +91,8 @@ limited_port() {
 
 leave_network() {
 	{ echo "${make_hosts[*]}" && show_counters; } >>"$RESULTS/counters.log"
+	((${#MANAGER[@]} == 0)) || kill "${MANAGER[@]}" "${AGENT[@]}" "${SWITCH[@]}"
+	MANAGER=()
 	remove_hosts
 	((CLIENT_CPU)) || { echo 1 >/sys/devices/system/cpu/cpu1/online && CLIENT_CPU=1; }
 	expect_clean_kernel_log

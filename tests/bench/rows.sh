@@ -18,6 +18,12 @@ row write-64-lone-rate k/s weft 'rdma_rate write -s 64'
 row one-device-1m MiB/s weft,tcp 'by_shortcut rdma_bandwidth write -s 1048576' \
 	'by_loopback tcp_bandwidth --length 1M'
 
+network beside_infiniband
+for operation in write send read; do
+	row $operation-64k-roce MiB/s weft "rdma_bandwidth $operation -s 65536"
+	row $operation-64k-ib MiB/s weft "over_infiniband rdma_bandwidth $operation -s 65536"
+done
+
 network direct_without_offloads
 row offloads-off MiB/s weft,rxe "$WRITE_64K"
 

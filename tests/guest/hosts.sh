@@ -2,11 +2,13 @@
 # shellcheck shell=bash
 #
 # Hosts inside one guest. A host is a network namespace with one interface and
-# one RDMA device.
+# one RDMA device. With $MODE set to ib, two_hosts and bridged_hosts make the
+# InfiniBand hosts of fabric/subnet.sh.
 
 declare -A IP4=([a]=192.0.2.1 [b]=192.0.2.2 [c]=192.0.2.3 [d]=192.0.2.4)
 declare -A IP6=([a]=2001:db8::1 [b]=2001:db8::2 [c]=2001:db8::3 [d]=2001:db8::4)
 declare -A DEVICE=() INTERFACE=()
+MODE=${MODE:-roce}
 
 # on HOST COMMAND...
 on() {
@@ -15,7 +17,7 @@ on() {
 
 # two_hosts [TYPE_A TYPE_B]: makes hosts a and b. A type is weft (the default) or rxe.
 two_hosts() {
-	host_pair a "${1:-weft}" b "${2:-weft}"
+	if [[ $MODE == ib ]]; then subnet_hosts a b; else host_pair a "${1:-weft}" b "${2:-weft}"; fi
 }
 
 # host_pair HOST TYPE HOST TYPE: makes two hosts on a veth pair, with an MTU of $MTU.
@@ -74,6 +76,7 @@ send_single_packets() {
 bridged_hosts() {
 	local host
 
+	[[ $MODE != ib ]] || { subnet_hosts "$@"; return; }
 	ip netns add switch
 	ip -n switch link add bridge0 up type bridge
 	for host; do
@@ -151,7 +154,7 @@ can_find_neighbours() {
 	[[ $(ip -n "$1" -oneline address show) != *tentative* ]]
 }
 
-# port_is HOST ACTIVE|DOWN
+# port_is HOST ACTIVE|INIT|DOWN
 port_is() {
 	[[ $(<"/sys/class/infiniband/${DEVICE[$1]}/ports/1/state") == *": $2" ]]
 }
@@ -186,10 +189,15 @@ gid_of() {
 	printf '%04x:%04x:%04x:%04x:%04x:%04x:%04x:%04x\n' "${groups[@]}"
 }
 
-# gid_index HOST ADDRESS
+is_infiniband() {
+	[[ $(<"/sys/class/infiniband/${DEVICE[$1]}/ports/1/link_layer") == InfiniBand ]]
+}
+
+# gid_index HOST ADDRESS: an InfiniBand port has one GID, for all of its addresses.
 gid_index() {
 	local table=/sys/class/infiniband/${DEVICE[$1]}/ports/1/gids wanted gid index
 
+	! is_infiniband "$1" || { echo 0 && return; }
 	wanted=$(gid_of "$2")
 	for ((index = 0; index < 16; index++)); do
 		read -r gid <"$table/$index"

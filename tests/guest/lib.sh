@@ -14,6 +14,8 @@ WEFT_MODULE=$STAGE/lib/modules/$(</proc/sys/kernel/osrelease)/updates/weft.ko
 source "$TOP/tests/guest/hosts.sh"
 # shellcheck source=tests/guest/tools.sh
 source "$TOP/tests/guest/tools.sh"
+# shellcheck source=tests/guest/fabric/subnet.sh
+source "$TOP/tests/guest/fabric/subnet.sh"
 
 fail() {
 	echo "error: $*" >&2
@@ -25,6 +27,23 @@ stop_at_errors() {
 	set -Eeuo pipefail
 	shopt -s inherit_errexit
 	trap 'echo "${BASH_SOURCE[0]#"$TOP"/}:$LINENO: status $? from: $BASH_COMMAND" >&2' ERR
+}
+
+cleanups=()
+
+# at_exit COMMAND: undoes what the runner knows nothing of, last thing first.
+at_exit() {
+	cleanups=("$1" "${cleanups[@]}")
+	trap run_cleanups EXIT
+}
+
+run_cleanups() {
+	local status=$? cleanup
+
+	for cleanup in "${cleanups[@]}"; do
+		$cleanup || { echo "error: $cleanup failed" >&2 && status=1; }
+	done
+	exit $status
 }
 
 # wait_for COMMAND...: repeats a command until it succeeds.
@@ -50,7 +69,7 @@ install_weft() {
 	needs=$(modinfo -F depends "$WEFT_MODULE")
 	# An install rule saves running depmod over a whole kernel in emulation.
 	mkdir -p /run/modprobe.d
-	echo "install weft modprobe -a ib_uverbs rdma_ucm ${needs//,/ } &&" \
+	echo "install weft modprobe -a ib_uverbs ib_umad rdma_ucm ${needs//,/ } &&" \
 		"insmod ${WEFT_MODULE@Q} \$CMDLINE_OPTS" >/run/modprobe.d/weft.conf
 	modprobe -a weft veth
 	ulimit -l unlimited

@@ -44,14 +44,18 @@ run_client() {
 }
 
 # client_server PROGRAM OPTION...: for programs that take -d, a GID index and the server's name.
+# On InfiniBand they go by LID alone, unless $VERBS_GRH is set.
 client_server() {
-	local gid_option=-g server_gid client_gid
+	local -a server_gid=() client_gid=()
+	local option=-g
 
-	[[ $1 != ib_* ]] || gid_option=-x
-	server_gid=$(gid_index "$SERVER" "$(address_of "$SERVER")")
-	client_gid=$(gid_index "$CLIENT" "$(address_of "$CLIENT")")
-	start_server "$@" -d "${DEVICE[$SERVER]}" "$gid_option" "$server_gid"
-	run_client "$@" -d "${DEVICE[$CLIENT]}" "$gid_option" "$client_gid" "${IP4[$SERVER]}"
+	[[ $1 != ib_* ]] || option=-x
+	if [[ $MODE != ib || ${VERBS_GRH-} ]]; then
+		server_gid=("$option" "$(gid_index "$SERVER" "$(address_of "$SERVER")")")
+		client_gid=("$option" "$(gid_index "$CLIENT" "$(address_of "$CLIENT")")")
+	fi
+	start_server "$@" -d "${DEVICE[$SERVER]}" "${server_gid[@]}"
+	run_client "$@" -d "${DEVICE[$CLIENT]}" "${client_gid[@]}" "${IP4[$SERVER]}"
 }
 
 # crossing OUT BACK COMMAND...: at least OUT packets must go from the client's
@@ -88,6 +92,7 @@ pingpong() {
 	shift 2
 
 	packets=$((count * $(packets_for "$size")))
+	[[ $program != ibv_ud_* ]] || packets=$count
 	output=$(crossing "$packets" "$packets" client_server "$program" -c -s "$size" -n "$count" "$@")
 	echo "$output"
 	expect_match "$count iters in" "$output"

@@ -34,6 +34,13 @@ device() {
 	run_rping
 }
 
+infiniband_device() {
+	two_hosts
+	delete_device
+	aim_at_weft 7
+	fail_each delete_device ip netns exec a rdma link add weft_a type weft_ib netdev eth0
+}
+
 verbs() {
 	two_hosts
 	aim_at_weft 16
@@ -53,5 +60,6 @@ data_path() {
 
 testcase module module
 testcase device device
+testcase infiniband-device infiniband_device
 testcase verbs verbs
 testcase data-path data_path

@@ -4,22 +4,6 @@
 # What the tests of the kernel's own RDMA users share.
 
 TRACING=/sys/kernel/debug/tracing
-cleanups=()
-
-# at_exit COMMAND: undoes what the runner knows nothing of, last thing first.
-at_exit() {
-	cleanups=("$1" "${cleanups[@]}")
-	trap run_cleanups EXIT
-}
-
-run_cleanups() {
-	local status=$? cleanup
-
-	for cleanup in "${cleanups[@]}"; do
-		$cleanup || { echo "error: $cleanup failed" >&2 && status=1; }
-	done
-	exit $status
-}
 
 use_unpacked_programs() {
 	PATH=$BUILD/storage/usr/sbin:$BUILD/storage/sbin:$PATH

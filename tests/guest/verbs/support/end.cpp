@@ -93,6 +93,7 @@ Transition End::step_to(ibv_qp_state next, const End& other, const Path& path) c
     ibv_qp_attr attr{};
     attr.qp_state = next;
     attr.port_num = port_number;
+    attr.pkey_index = path.pkey_index;
     attr.qkey = default_qkey;
     attr.qp_access_flags = path.access;
     attr.ah_attr = host.route_to(other.host.gid);

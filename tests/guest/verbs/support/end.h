@@ -29,6 +29,7 @@ struct EndSpec {
 struct Path {
     // By default the smaller of the two ports' MTUs.
     std::optional<ibv_mtu> mtu{};
+    uint16_t pkey_index = 0;
     uint32_t psn = 0x123456;
     unsigned access = remote_access;
     uint8_t reads = 16;

@@ -8,6 +8,8 @@
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
+#include <map>
+#include <mutex>
 #include <system_error>
 #include <thread>
 
@@ -49,6 +51,10 @@ Owned<ibv_context> open_device(const std::string& name) {
 void released(int error, const char* verb) {
     EXPECT_EQ(error, 0) << verb;
 }
+
+// Stands in for asking the subnet's administrator.
+std::map<uint64_t, uint16_t> lid_by_guid;
+std::mutex lids_lock;
 
 }  // namespace
 
@@ -136,6 +142,9 @@ Host::Host(const std::string& side)
     check(ibv_query_port(context.get(), port_number, &port), "ibv_query_port");
     if (ibv_query_gid(context.get(), port_number, gid_index, &gid))
         throw std::runtime_error("ibv_query_gid failed");
+
+    const std::lock_guard guard(lids_lock);
+    lid_by_guid[gid.global.interface_id] = port.lid;
 }
 
 Owned<ibv_pd> Host::new_pd() const {
@@ -144,12 +153,20 @@ Owned<ibv_pd> Host::new_pd() const {
 
 ibv_ah_attr Host::route_to(const ibv_gid& destination) const {
     ibv_ah_attr route{};
-    route.is_global = 1;
+    route.is_global = sends_grh();
     route.port_num = port_number;
     route.grh.dgid = destination;
     route.grh.sgid_index = static_cast<uint8_t>(gid_index);
     route.grh.hop_limit = 64;
+    if (port.link_layer == IBV_LINK_LAYER_INFINIBAND) {
+        const std::lock_guard guard(lids_lock);
+        route.dlid = lid_by_guid[destination.global.interface_id];
+    }
     return route;
+}
+
+bool Host::sends_grh() const {
+    return port.link_layer != IBV_LINK_LAYER_INFINIBAND || !setting("VERBS_GRH", "").empty();
 }
 
 Owned<ibv_ah> Host::new_ah(ibv_ah_attr route) const {

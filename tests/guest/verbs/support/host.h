@@ -71,7 +71,9 @@ struct Host {
     explicit Host(const std::string& side);
 
     Owned<ibv_pd> new_pd() const;
+    // On InfiniBand it has a GRH only if VERBS_GRH is set, and leads to a Host of this process.
     ibv_ah_attr route_to(const ibv_gid& destination) const;
+    bool sends_grh() const;
     Owned<ibv_ah> new_ah(ibv_ah_attr route) const;
     bool uses_ipv4() const;
 

@@ -131,7 +131,7 @@ void Transfer::check_received(const Request& request) const {
         EXPECT_EQ(wc.invalidated_rkey, request.key);
     }
     if (datagram) {
-        EXPECT_TRUE(wc.wc_flags & IBV_WC_GRH);
+        EXPECT_EQ(bool(wc.wc_flags & IBV_WC_GRH), from_.host.sends_grh());
         EXPECT_EQ(wc.src_qp, from_.number());
     }
 }
