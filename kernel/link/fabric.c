@@ -40,11 +40,10 @@ void weft_fabric_destroy(struct weft_fabric *fabric)
 	ida_free(&slots, fabric->slot);
 }
 
-static void note_change(struct weft_port *port)
+void weft_fabric_note_change(struct weft_fabric *fabric)
 {
-	lockdep_assert_held(&port->lock);
 	/* Pairs with weft_ib_address(), which must not keep a route for an older table. */
-	smp_store_release(&port->fabric->generation, port->fabric->generation + 1);
+	atomic_fetch_inc_release(&fabric->generation);
 }
 
 /* Takes over @attachment, which may be NULL. The routes stay, but are now old. */
@@ -57,7 +56,7 @@ void weft_fabric_attach(struct weft_port *port, struct weft_attachment *attachme
 	if (old)
 		kfree_rcu(old, rcu);
 	fabric->epoch++;
-	note_change(port);
+	weft_fabric_note_change(fabric);
 }
 
 /* A neighbour begins with its address, so an address serves as the key. */
@@ -90,7 +89,7 @@ int weft_fabric_set_route(struct weft_port *port, u16 lid, const struct weft_nei
 	}
 	if (old)
 		kvfree_rcu(old, rcu);
-	note_change(port);
+	weft_fabric_note_change(port->fabric);
 	return 0;
 }
 

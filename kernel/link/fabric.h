@@ -38,15 +38,19 @@ struct weft_fabric {
 	u16 lid;
 	__be32 subnet_prefix[2];
 
+	bool awaits_switch;	/* a request has left by directed route, and nothing has come since */
+
 	/* These change under the port's lock. Readers use RCU. */
 	struct weft_attachment __rcu *attachment;
 	struct xarray routes;	/* struct weft_neighbours, by LID */
 	u32 epoch;		/* counts attachments */
-	u32 generation;		/* counts all changes */
+
+	atomic_t generation;	/* counts changes to where any LID leads */
 };
 
 int weft_fabric_init(struct weft_fabric *fabric, __be64 guid);
 void weft_fabric_destroy(struct weft_fabric *fabric);
+void weft_fabric_note_change(struct weft_fabric *fabric);
 void weft_fabric_attach(struct weft_port *port, struct weft_attachment *attachment);
 int weft_fabric_set_route(struct weft_port *port, u16 lid, const struct weft_neighbour *list,
 			  u32 count);

@@ -13,6 +13,10 @@
 #include "link/sort.h"
 #include "sched/endpoint.h"
 
+/* In an SMP, counted from its BTH. */
+#define METHOD_OFFSET		23
+#define METHOD_IS_RESPONSE	0x80
+
 /* Port counters cover a packet from its LRH to its ICRC (IBA 16.1.3.5). */
 static u32 words_in(u32 bytes, u32 packets)
 {
@@ -77,8 +81,8 @@ static bool may_send(const struct weft_tx *tx)
 	return tx->sender->sends_smps || weft_fabric_state(tx->port->fabric) == IB_PORT_ACTIVE;
 }
 
-/* Readies @tx for a batch whose first packet has @size bytes. With no flow, it is dropped. */
-void weft_ib_address(struct weft_tx *tx, u32 size)
+/* Readies @tx for a batch. With no flow, that is dropped. */
+void weft_ib_address(struct weft_tx *tx)
 {
 	const struct weft_fabric *fabric = tx->port->fabric;
 	const struct weft_path *path = tx->path;
@@ -91,8 +95,8 @@ void weft_ib_address(struct weft_tx *tx, u32 size)
 		.vl = tx->sender->sends_smps ? WEFT_MANAGEMENT_VL : 0,
 		.has_grh = path->has_grh,
 	};
-	/* Pairs with note_change(). */
-	u32 generation = smp_load_acquire(&fabric->generation);
+	/* Pairs with weft_fabric_note_change(). */
+	u32 generation = atomic_read_acquire(&fabric->generation);
 
 	if (route->generation != generation) {
 		weft_route_forget(route);
@@ -105,15 +109,22 @@ void weft_ib_address(struct weft_tx *tx, u32 size)
 	if (attachment && may_send(tx)) {
 		frame.fabric = attachment->id;
 		frame.slot = choose_hop(tx, attachment);
-		/* Neither copies nor fragments can be made of a batch. */
-		tx->batching = !tx->copy_count &&
-			       size <= attachment->wire_mtu + WEFT_MAX_HEADERS + WEFT_ICRC_SIZE;
+		/* The route of a copy may not take a batch. */
+		tx->batching = !tx->copy_count;
 	}
 
 	tx->prefix_size = weft_frame_build(&frame, tx->prefix);
 	if (path->has_grh)
 		write_grh(tx->prefix, &path->flow);
 	weft_envelope_init_framed(&tx->envelope, tx->prefix, tx->prefix_size);
+}
+
+/* For each SMP, as it is finished. */
+void weft_ib_note_smp(const struct weft_tx *tx)
+{
+	if (tx->path->dlid == WEFT_PERMISSIVE_LID &&
+	    !(tx->batch.segment[METHOD_OFFSET] & METHOD_IS_RESPONSE))
+		WRITE_ONCE(tx->port->fabric->awaits_switch, true);
 }
 
 void weft_ib_count_sent(const struct weft_tx *tx)
@@ -168,20 +179,22 @@ static bool is_from_member(struct weft_fabric *fabric, const struct arrival *arr
 /* What a port checks of any packet. */
 static bool enters(struct weft_port *port, const struct arrival *arrival)
 {
-	bool is_smp = arrival->qpn == WEFT_SMI_QPN;
-	u32 packets = weft_rx_packets_left(arrival->skb);
 	const struct weft_frame *frame = &arrival->frame;
+	bool has_management_lane = frame->vl == WEFT_MANAGEMENT_VL;
+	u32 packets = weft_rx_packets_left(arrival->skb);
+	bool is_smp = arrival->qpn == WEFT_SMI_QPN;
 
 	if (!is_from_member(port->fabric, arrival))
 		return refuse(port, arrival, WEFT_COUNT_RX_NON_MEMBER);
-	if (is_smp != (frame->vl == WEFT_MANAGEMENT_VL))
+	if (is_smp != has_management_lane)
 		return refuse(port, arrival, WEFT_COUNT_RX_MALFORMED);
 	if (weft_fabric_state(port->fabric) < (is_smp ? IB_PORT_INIT : IB_PORT_ARMED))
 		return refuse(port, arrival, WEFT_COUNT_RX_PORT_INACTIVE);
 
-	/* What a port sends to itself crosses no link. */
-	if (frame->dlid != WEFT_PERMISSIVE_LID && weft_fabric_owns_lid(port->fabric, frame->slid))
-		return true;
+	if (frame->dlid == WEFT_PERMISSIVE_LID)
+		WRITE_ONCE(port->fabric->awaits_switch, false);
+	else if (weft_fabric_owns_lid(port->fabric, frame->slid))
+		return true;	/* what a port sends to itself crosses no link */
 
 	weft_port_count(port, WEFT_COUNT_LINK_RX_PACKETS, packets);
 	weft_port_count(port, WEFT_COUNT_LINK_RX_WORDS,

@@ -5,7 +5,8 @@
 
 #include "link/transmit.h"
 
-void weft_ib_address(struct weft_tx *tx, u32 size);
+void weft_ib_address(struct weft_tx *tx);
+void weft_ib_note_smp(const struct weft_tx *tx);
 void weft_ib_count_sent(const struct weft_tx *tx);
 void weft_ib_deliver(const struct net *net, struct sk_buff *skb, u32 qpn, const u8 *prefix);
 

@@ -135,7 +135,7 @@ static const struct listener {
 	[WEFT_ROCE] = {
 		.udp_port = WEFT_ROCE_UDP_PORT,
 		.receive = weft_sort_roce,
-		.advice = "if rdma_rxe is loaded, it holds the port: unload it, or use another namespace",
+		.advice = "if rdma_rxe is loaded, unload it or use another namespace",
 		.hooks = {
 			BATCH_HOOK(NFPROTO_IPV4, WEFT_ROCE_UDP_PORT),
 			BATCH_HOOK(NFPROTO_IPV6, WEFT_ROCE_UDP_PORT),

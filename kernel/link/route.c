@@ -37,7 +37,8 @@ bool weft_flow_delivered(const struct weft_flow *flow, const struct sk_buff *skb
 }
 
 /* Leaves the lengths, the checksums and the IPv4 ID at zero. */
-void weft_flow_headers(const struct weft_flow *flow, bool invite_marks, struct weft_headers *headers)
+void weft_flow_headers(const struct weft_flow *flow, bool invite_marks,
+		       struct weft_headers *headers)
 {
 	u8 traffic_class = flow->traffic_class | (invite_marks ? INET_ECN_ECT_0 : 0);
 

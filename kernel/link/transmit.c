@@ -49,12 +49,21 @@ void weft_sender_destroy(struct weft_sender *sender)
 }
 
 /* An InfiniBand port's MTU is 4096 on any network, so its long datagrams go in fragments. */
+static bool may_fragment(const struct weft_tx *tx)
+{
+	return tx->port->fabric && tx->sender->sends_datagrams;
+}
+
+static u32 ip_size(const struct weft_flow *flow, u32 segment_size)
+{
+	return (weft_flow_is_ipv4(flow) ? WEFT_IPV4_HEADER_SIZE : WEFT_IPV6_HEADER_SIZE) +
+	       WEFT_UDP_HEADER_SIZE + segment_size;
+}
+
 static bool fits_route(const struct weft_tx *tx, struct sk_buff *skb, const struct dst_entry *dst,
 		       const struct weft_flow *flow)
 {
-	u32 size = (weft_flow_is_ipv4(flow) ? WEFT_IPV4_HEADER_SIZE : WEFT_IPV6_HEADER_SIZE) +
-		   WEFT_UDP_HEADER_SIZE + tx->batch.segment_size;
-	u32 mtu;
+	u32 size = ip_size(flow, tx->batch.segment_size), mtu;
 
 	if (!dst) {
 		weft_port_count(tx->port, WEFT_COUNT_TX_NO_ROUTE, tx->batch.packets);
@@ -64,7 +73,7 @@ static bool fits_route(const struct weft_tx *tx, struct sk_buff *skb, const stru
 	mtu = dst_mtu(dst);
 	if (size <= mtu)
 		return true;
-	if (tx->port->fabric && tx->sender->sends_datagrams && tx->batch.packets == 1) {
+	if (may_fragment(tx) && tx->batch.packets == 1) {
 		skb->ignore_df = true;
 		return true;
 	}
@@ -180,13 +189,13 @@ static void flush(struct weft_tx *tx)
 }
 
 /* Returns the batch's route, if it has one. */
-static const struct dst_entry *address_batch(struct weft_tx *tx, u32 size)
+static const struct dst_entry *address_batch(struct weft_tx *tx)
 {
 	struct weft_path *path = tx->path;
 
 	tx->copy_count = 0;
 	if (tx->port->fabric) {
-		weft_ib_address(tx, size);
+		weft_ib_address(tx);
 	} else {
 		weft_greeting_offer(tx->port, path);
 		tx->flow = &path->flow;
@@ -214,12 +223,12 @@ static bool open_batch(struct weft_tx *tx, u32 size)
 
 	/* This may send a hello. */
 	weft_crc_section_end();
-	dst = address_batch(tx, size);
-	/* IPsec cannot segment UDP. */
-	if (!dst || dst_xfrm(dst))
+	dst = address_batch(tx);
+	size += tx->batch.overhead;
+	/* IPsec cannot segment UDP, and segments cannot be fragmented. */
+	if (!dst || dst_xfrm(dst) || (may_fragment(tx) && ip_size(tx->flow, size) > dst_mtu(dst)))
 		tx->batching = false;
 
-	size += tx->batch.overhead;
 	tx->skb = weft_route_alloc_skb(&sender->route, size <= LINEAR_LIMIT ? size : 0);
 	if (!tx->skb)
 		weft_port_count(tx->port, WEFT_COUNT_TX_NO_MEMORY, 1);
@@ -265,6 +274,8 @@ void weft_host_commit(struct weft_tx *tx)
 {
 	u32 size = tx->batch.size + tx->batch.overhead;
 
+	if (tx->sender->sends_smps)
+		weft_ib_note_smp(tx);
 	weft_batch_add(&tx->batch, &tx->envelope);
 	if (tx->reserved_linear)
 		skb_put(tx->skb, size);

@@ -206,7 +206,7 @@ static struct weft_subnet *get_subnet(const struct net *net, const struct nlattr
 	rcu_read_lock();
 	list_for_each_entry_rcu(port, weft_namespace_ports(net, WEFT_INFINIBAND), node) {
 		struct weft_subnet *subnet = weft_subnet_of(port);
-		bool wanted = name ? !strncmp(subnet->ib->name, nla_data(name), IB_DEVICE_NAME_MAX) :
+		bool wanted = name ? !nla_strcmp(name, subnet->ib->name) :
 				     READ_ONCE(subnet->agent) == agent;
 
 		if (wanted && ib_device_try_get(subnet->ib)) {
@@ -240,7 +240,7 @@ static int run_command(struct sk_buff *skb, struct genl_info *info)
 	subnet = get_subnet(genl_info_net(info), is_claim ? info->attrs[WEFT_ATTR_NAME] : NULL,
 			    info->snd_portid);
 	if (!subnet)
-		return refuse(info, -ENODEV, "there is no such weft_ib device in this network namespace");
+		return refuse(info, -ENODEV, "no such weft_ib device in this namespace");
 
 	mutex_lock(&subnet->port->lock);
 	err = handlers[info->genlhdr->cmd](subnet, info);

@@ -91,8 +91,9 @@ static bool is_legal_move(u8 from, u8 to, u8 physical)
 	if (physical)
 		return to <= WEFT_STATE_DOWN &&
 		       (physical == WEFT_PHYSICAL_POLLING || physical == WEFT_PHYSICAL_DISABLED);
-	return to <= WEFT_STATE_DOWN ||
-	       (to >= WEFT_STATE_ARMED && to <= WEFT_STATE_ACTIVE && (to == from || to == from + 1));
+	if (to == WEFT_STATE_ARMED || to == WEFT_STATE_ACTIVE)
+		return to == from || to == from + 1;
+	return to <= WEFT_STATE_DOWN;
 }
 
 /* The link has one width and one speed, so a choice must include those. */

@@ -54,7 +54,7 @@ struct exchange {
 	u8 *data;
 	u32 modifier;
 	bool knows_mkey;
-	bool sees_hold;
+	bool is_local;		/* from a manager on this port */
 };
 
 void weft_sma_init(struct weft_sma *sma, u64 guid, u32 vendor_id, u16 device_id)
@@ -93,11 +93,23 @@ void weft_sma_read_port(const struct weft_sma *sma, u8 *info)
 			   sma->bad_qkeys - sma->bad_qkeys_cleared);
 }
 
+/*
+ * OpenSM takes its own port down if that is up and nothing answers beyond it,
+ * which would cut its host off. It can get there before the hold has begun.
+ */
+static bool must_keep_state(const struct weft_sma *sma, const struct exchange *exchange)
+{
+	bool is_plain_down = weft_mad_get(exchange->wanted, WEFT_PORT_STATE) == WEFT_STATE_DOWN &&
+			     !weft_mad_get(exchange->wanted, WEFT_PORT_PHYSICAL_STATE);
+
+	return exchange->is_local && (sma->on_hold || (sma->awaits_switch && is_plain_down));
+}
+
 static bool write_port(struct weft_sma *sma, const struct exchange *exchange)
 {
 	const u8 *wanted = exchange->wanted;
 
-	if (!weft_port_info_write(&sma->port, wanted, exchange->sees_hold))
+	if (!weft_port_info_write(&sma->port, wanted, must_keep_state(sma, exchange)))
 		return false;
 
 	if (!weft_mad_get(wanted, WEFT_PORT_MKEY_VIOLATIONS))
@@ -111,10 +123,7 @@ static bool write_port(struct weft_sma *sma, const struct exchange *exchange)
 	return true;
 }
 
-/*
- * OpenSM takes its own port down if that is up and nothing answers beyond it,
- * which would cut its host off. If the port looks down already, it just waits.
- */
+/* On hold the port looks down to a manager here, which then just waits. */
 static u16 serve_port(struct weft_sma *sma, const struct exchange *exchange)
 {
 	bool valid = exchange->modifier <= 1 && (!exchange->wanted || write_port(sma, exchange));
@@ -123,7 +132,8 @@ static u16 serve_port(struct weft_sma *sma, const struct exchange *exchange)
 	weft_sma_read_port(sma, data);
 	if (!exchange->knows_mkey && weft_mad_get(data, WEFT_PORT_MKEY_PROTECTION))
 		weft_mad_set(data, WEFT_PORT_MKEY, 0);
-	if (exchange->sees_hold && weft_mad_get(data, WEFT_PORT_STATE) != WEFT_STATE_DOWN) {
+	if (exchange->is_local && sma->on_hold &&
+	    weft_mad_get(data, WEFT_PORT_STATE) != WEFT_STATE_DOWN) {
 		weft_mad_set(data, WEFT_PORT_STATE, WEFT_STATE_DOWN);
 		weft_mad_set(data, WEFT_PORT_PHYSICAL_STATE, WEFT_PHYSICAL_POLLING);
 	}
@@ -214,8 +224,8 @@ enum weft_mad_outcome weft_sma_process(struct weft_sma *sma, const u8 *request, 
 		.data = reply + WEFT_MAD_DATA,
 		.modifier = weft_mad_get(request, WEFT_MAD_MODIFIER),
 		.knows_mkey = true,
-		.sees_hold = sma->on_hold && !weft_mad_get(request, WEFT_MAD_HOP_COUNT) &&
-			     weft_mad_get(request, WEFT_MAD_CLASS) == WEFT_CLASS_DIRECTED,
+		.is_local = !weft_mad_get(request, WEFT_MAD_HOP_COUNT) &&
+			    weft_mad_get(request, WEFT_MAD_CLASS) == WEFT_CLASS_DIRECTED,
 	};
 
 	if (!weft_mad_is_request(request) && method != WEFT_METHOD_REPRESS)

@@ -7,7 +7,7 @@
 
 #define WEFT_SMA_PKEYS	128
 
-/* The host sets the description, the hold and the running totals, and may read all. */
+/* The host sets the description, the running totals and what is known of the switch. */
 struct weft_sma {
 	u64 guid;
 	u32 vendor_id;
@@ -17,6 +17,7 @@ struct weft_sma {
 	struct weft_port_info port;
 	u16 pkeys[WEFT_SMA_PKEYS];
 	bool on_hold;
+	bool awaits_switch;	/* for the answer to an SMP */
 	bool reregister;	/* the manager has asked clients to; the host clears it */
 
 	u64 lease_end_ns;	/* 0 unless a wrong M_Key came after the last right one */

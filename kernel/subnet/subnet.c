@@ -34,6 +34,8 @@ static unsigned long publish(struct weft_subnet *subnet)
 		events |= BIT(IB_EVENT_LID_CHANGE);
 	if (UPDATE(fabric->lid, weft_port_info_get(info, WEFT_PORT_LID) & ~path_mask))
 		events |= BIT(IB_EVENT_LID_CHANGE);
+	if (events)
+		weft_fabric_note_change(fabric);
 	for (i = 0; i < ARRAY_SIZE(fabric->subnet_prefix); i++)
 		if (UPDATE(fabric->subnet_prefix[i], htonl(i ? prefix : prefix >> 32)))
 			events |= BIT(IB_EVENT_GID_CHANGE);
@@ -48,13 +50,13 @@ static unsigned long publish(struct weft_subnet *subnet)
 
 	UPDATE(subnet->port->mtu,
 	       ib_mtu_enum_to_int(weft_port_info_get(info, WEFT_PORT_NEIGHBOUR_MTU)));
-	UPDATE(fabric->state, weft_port_info_get(info, WEFT_PORT_STATE));
-	if (was_active != (fabric->state == IB_PORT_ACTIVE))
+	if (UPDATE(fabric->state, weft_port_info_get(info, WEFT_PORT_STATE)) &&
+	    (was_active || fabric->state == IB_PORT_ACTIVE))
 		events |= BIT(was_active ? IB_EVENT_PORT_ERR : IB_EVENT_PORT_ACTIVE);
 	return events;
 }
 
-/* The core only queues an event, so the lock can keep them in order. */
+/* The core only queues an event, so this may hold the lock. */
 static void announce(struct weft_subnet *subnet)
 {
 	struct ib_event event = { .device = subnet->ib, .element.port_num = 1 };
@@ -183,6 +185,7 @@ enum weft_mad_outcome weft_subnet_process(struct weft_subnet *subnet, const u8 *
 	} else if (class == WEFT_CLASS_SUBNET || class == WEFT_CLASS_DIRECTED) {
 		spin_lock_irqsave(&subnet->lock, flags);
 		read_violations(subnet);
+		subnet->sma.awaits_switch = READ_ONCE(subnet->fabric.awaits_switch);
 		outcome = weft_sma_process(&subnet->sma, request, reply, ktime_get_ns(), trusted);
 		announce(subnet);
 		spin_unlock_irqrestore(&subnet->lock, flags);

@@ -15,7 +15,7 @@ struct weft_subnet {
 	struct delayed_work trap;
 	struct work_struct removal;
 
-	spinlock_t lock;	/* guards the rest, and writes to its copies; taken in any context */
+	spinlock_t lock;	/* guards the rest, and writes to its copies; any context */
 	struct weft_sma sma;
 	struct weft_pma pma;
 	u32 sm_address;		/* LID and SL, as last announced */

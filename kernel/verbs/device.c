@@ -266,7 +266,7 @@ static int try_add(const char *name, struct net *net, struct net_device *netdev,
 	if (IS_ERR(device))
 		return PTR_ERR(device);
 
-	/* Told of an InfiniBand port's interface, the core would make the port follow its carrier. */
+	/* Told of the interface, the core would make an InfiniBand port follow its carrier. */
 	err = link == WEFT_ROCE ? register_roce(device, name, netdev) :
 				  ib_register_device(&device->ib, name, NULL);
 	if (!err)
@@ -282,7 +282,7 @@ static int try_add(const char *name, struct net *net, struct net_device *netdev,
 }
 
 /* RTNL is not held, so the interface may move at any time. Its namespace is read once. */
-static int add(const char *name, struct net_device *netdev, enum weft_link_layer link)
+static int add_device(const char *name, struct net_device *netdev, enum weft_link_layer link)
 {
 	struct net *net;
 	int err;
@@ -302,10 +302,10 @@ static int add(const char *name, struct net_device *netdev, enum weft_link_layer
 
 int weft_device_add_roce(const char *name, struct net_device *netdev)
 {
-	return add(name, netdev, WEFT_ROCE);
+	return add_device(name, netdev, WEFT_ROCE);
 }
 
 int weft_device_add_infiniband(const char *name, struct net_device *netdev)
 {
-	return add(name, netdev, WEFT_INFINIBAND);
+	return add_device(name, netdev, WEFT_INFINIBAND);
 }

@@ -43,7 +43,7 @@ beside_infiniband() {
 	direct
 	make_key
 	for host in a b; do
-		DEVICE[$host]=ib_$host UNDERLAY[$host]=${IP4[$host]}
+		DEVICE["$host"]=ib_$host UNDERLAY["$host"]=${IP4[$host]}
 		on $host rdma link add ib_$host type weft_ib netdev eth0
 	done
 	join_all a b

@@ -80,6 +80,7 @@ void run(Input& input) {
         if (input.rarely()) {
             weft_port_info_set_link(&sma.port, input.flip());
             sma.on_hold = input.flip();
+            sma.awaits_switch = input.flip();
         } else if (input.rarely()) {
             try_frame(input);
         } else {

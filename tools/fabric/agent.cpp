@@ -15,7 +15,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// OpenSM would take its own port down about 1.6 s after the switch fell silent.
 constexpr Duration kHoldAfter = 1s;
 constexpr Duration kRetryAfterFailure = 500ms, kRetryAfterRefusal = 5s;
 constexpr Duration kTimeToSayGoodbye = 100ms;
@@ -61,7 +60,7 @@ public:
             if (uplink.channel)
                 uplink.channel->age(kHeartbeatInterval);
             else if ((uplink.pause -= kHeartbeatInterval) <= 0s)
-                connect(uplink, status.ifindex);
+                connect(uplink, status);
         }
         if (current_ && current_->channel->silence() > kHoldAfter)
             set_link(WEFT_LINK_HOLD);
@@ -86,20 +85,30 @@ public:
     }
 
 private:
-    // Each attempt takes the next of the name's addresses that the interface can reach.
-    std::pair<SocketAddress, SocketAddress> choose_addresses(Uplink& uplink, unsigned int ifindex) {
-        for (size_t tries = 0; tries < uplink.addresses.size(); tries++) {
-            const SocketAddress& far =
-                uplink.addresses[uplink.attempts++ % uplink.addresses.size()];
+    // Each attempt takes the next of the name's addresses that the interface can reach. Another IP
+    // version than before would make it another fabric, so that is only for want of any other.
+    std::pair<SocketAddress, SocketAddress> choose_addresses(Uplink& uplink,
+                                                             const Device::Status& status) const {
+        std::vector<SocketAddress> usable = uplink.addresses;
 
-            if (const auto own = choose_source(ifindex, far))
+        std::erase_if(usable, [&](const SocketAddress& far) {
+            return status.fabric_id == fabric_id_ &&
+                   far.ip().is_ipv4() != status.join.address.is_ipv4();
+        });
+        if (usable.empty())
+            usable = uplink.addresses;
+
+        for (size_t tries = 0; tries < usable.size(); tries++) {
+            const SocketAddress& far = usable[uplink.attempts++ % usable.size()];
+
+            if (const auto own = choose_source(status.ifindex, far))
                 return {*own, far};
         }
         throw std::runtime_error("the device's interface has no address from which to reach it");
     }
 
-    void connect(Uplink& uplink, unsigned int ifindex) try {
-        const auto [own, far] = choose_addresses(uplink, ifindex);
+    void connect(Uplink& uplink, const Device::Status& status) try {
+        const auto [own, far] = choose_addresses(uplink, status);
         Descriptor fd(socket(far.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
         Channel::Handlers handlers{
             .opened = [this] { choose(); },

@@ -36,6 +36,7 @@ Device::Status parse_status(nl_msg* reply) {
     genlmsg_parse(nlmsg_hdr(reply), 0, attributes.data(), WEFT_ATTR_MAX, nullptr);
     read(WEFT_ATTR_IFINDEX, status.ifindex);
     read(WEFT_ATTR_GUID, join.guid);
+    read(WEFT_ATTR_ADDRESS, join.address.bytes);
     read(WEFT_ATTR_SLOT, join.slot);
     read(WEFT_ATTR_INTERFACE_MTU, join.interface_mtu);
     read(WEFT_ATTR_WIRE_MTU, join.wire_mtu);

@@ -15,7 +15,7 @@ namespace weft::fabric {
 class Device {
 public:
     struct Status {
-        // All but the address, which is the agent's to choose.
+        // With the address by which it is attached, if it is.
         Join join;
         unsigned int ifindex = 0;
         // Of the fabric that it is attached to, if it is.

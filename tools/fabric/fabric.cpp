@@ -108,10 +108,9 @@ void Fabric::admit(const Peer& peer, const Join& join) {
         network_.close(earlier->second.peer);
         port_by_peer_.erase(earlier->second.peer.id);
     }
-    members_.insert_or_assign(port, Member{peer, join.guid, join.slot, join.status});
+    members_.insert_or_assign(port, Member{peer, join.guid, join.slot, join.status, now_});
     port_by_peer_[peer.id] = port;
     tenants_[port] = join.guid;
-    first_join_ = first_join_.value_or(now_);
 
     topology_.at(socket).set_link(!join.status.disabled);
     topology_.switches[socket.node].tables_changed = true;
@@ -125,8 +124,6 @@ void Fabric::admit(const Peer& peer, const Join& join) {
     network_.send(peer, Welcome{port, settings_.wire_mtu});
     send_routes(peer, {}, routes_);
     network_.send(peer, Link{!topology_.at(socket).is_disabled()});
-    if (is_settled_)
-        network_.send(peer, Settled{});
 }
 
 void Fabric::hear(uint16_t port, const Heartbeat& status) {
@@ -167,8 +164,6 @@ void Fabric::start_afresh() {
     members_.clear();
     port_by_peer_.clear();
     routes_.clear();
-    first_join_.reset();
-    is_settled_ = false;
 }
 
 void Fabric::receive(const Peer& peer, const Message& message) {

@@ -60,6 +60,8 @@ private:
         uint64_t guid;
         uint16_t slot;
         Heartbeat status;
+        Duration joined_at;
+        bool is_settled = false;
         bool is_connected = true;
         Duration silence{};
         int reports_of_init = 0;
@@ -98,8 +100,6 @@ private:
 
     // As the members know them, in order.
     std::vector<Route> routes_;
-    std::optional<Duration> first_join_;
-    bool is_settled_ = false;
 
     Drops drops_;
     Drops reported_drops_;

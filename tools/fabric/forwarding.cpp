@@ -13,7 +13,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// For members to find a new switch, and then for its manager to finish the tables.
+// For the other members to follow one that has come from another switch, and for the manager to
+// finish the tables.
 constexpr Duration kTimeToReturn = 15s, kTimeToProgram = 5s;
 
 // Up to `room` from the front of `routes`.
@@ -192,13 +193,12 @@ void Fabric::settle() {
         return node.programmed_at && now_ >= *node.programmed_at + kTimeToProgram;
     };
 
-    if (is_settled_ || !first_join_ || now_ < *first_join_ + kTimeToReturn ||
-        !std::all_of(topology_.switches.begin(), topology_.switches.end(), is_programmed))
+    if (!std::all_of(topology_.switches.begin(), topology_.switches.end(), is_programmed))
         return;
 
-    is_settled_ = true;
-    for (const auto& [port, member] : members_)
-        network_.send(member.peer, Settled{});
+    for (auto& [port, member] : members_)
+        if (now_ >= member.joined_at + kTimeToReturn && !std::exchange(member.is_settled, true))
+            network_.send(member.peer, Settled{});
 }
 
 }  // namespace weft::fabric

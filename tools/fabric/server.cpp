@@ -84,6 +84,10 @@ public:
             return false;
         check(listener ? 0 : -1, fmt::format("cannot listen on {}", address.ip().text()));
         listeners_.emplace_back(listener);
+        // Out of descriptors, it would spin. The next tick lets it try again.
+        evconnlistener_set_error_cb(listener, [](evconnlistener* failed, void* /*self*/) {
+            evconnlistener_disable(failed);
+        });
         return true;
     }
 
@@ -123,6 +127,8 @@ private:
         for (const auto& [id, channel] : connections_)
             channel->age(kTick);
         fabric_.tick();
+        for (const auto& listener : listeners_)
+            evconnlistener_enable(listener.get());
 
         std::erase_if(connections_, [](const auto& entry) { return entry.second->is_closed(); });
         std::erase_if(strangers_, [this](uint64_t id) { return !connections_.contains(id); });

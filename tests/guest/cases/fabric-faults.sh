@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2153
 #
 # An InfiniBand subnet whose parts fail, or are set up wrongly.
 
@@ -63,8 +63,33 @@ switch_restarts() {
 	run_rping
 }
 
+has_joined_times() {
+	(($(grep -c joined "$FABRIC/agent-$1.log") == $2))
+}
+
+# Each time that the switch starts, the member must come by the IP version that it first used.
+name_with_two_versions() {
+	local times
+
+	begin_fabric
+	plug_in a
+	ip -n a address add 2001:db8:1::1/64 dev eth0 nodad
+	mkdir -p /etc/netns/a
+	at_exit 'rm -r /etc/netns/a'
+	printf '%s switch\n' "${UNDERLAY[a]}" 2001:db8:1::1 >/etc/netns/a/hosts
+	UNDERLAY[a]=switch
+	start_agent a
+	for times in 1 2 3 4; do
+		start_switch a
+		wait_for has_joined_times a $times
+		await_ports INIT a
+		end "${SWITCH[a]}"
+	done
+	link_has_gone_down a 0
+}
+
 has_joined_at() {
-	[[ $(tail -n 1 "$FABRIC/agent-$1.log") == *joined*"of ${UNDERLAY[$2]}" ]]
+	[[ $(grep joined "$FABRIC/agent-$1.log" | tail -n 1) == *"of ${UNDERLAY[$2]}" ]]
 }
 
 # The first switch's host falls silent, which closes no connection.
@@ -180,8 +205,8 @@ refusals() {
 	start_agent a
 	await_ports INIT a
 
-	head -c 32 /dev/urandom | base64 >$FABRIC/other
-	refused 'wrong key' b "${join[@]:0:4}" $FABRIC/other
+	head -c 32 /dev/urandom | base64 >"$FABRIC/other"
+	refused 'wrong key' b "${join[@]:0:4}" "$FABRIC/other"
 	wait_for has_logged switch-a 'wrong key'
 	ip -n b link set eth0 mtu 1100
 	refused 'MTU of 1100 is too small: this fabric needs 1146' b "${join[@]}"
@@ -224,7 +249,7 @@ non_members() {
 bad_packets() {
 	bare_subnet a b
 	start_flows
-	expect_match 'fabric ([0-9a-f]{8})' "$(<$FABRIC/switch-a.log)"
+	expect_match 'fabric ([0-9a-f]{8})' "$(<"$FABRIC/switch-a.log")"
 	on a "$TOP/tests/guest/fabric/bad_packets.py" "${BASH_REMATCH[1]}" "${UNDERLAY[a]}" \
 		"${UNDERLAY[b]}" "$(port_value a lid)" "$(port_value b lid)" "$(switch_port_of a)"
 	expect_counter weft_b rx_malformed -ge 10
@@ -244,6 +269,7 @@ removal() {
 
 ONCE=1 TIMEOUT=180 testcase switch-restarts switch_restarts
 ONCE=1 TIMEOUT=120 testcase refusals refusals
+LONG=1 testcase two-ip-versions name_with_two_versions
 LONG=1 TIMEOUT=300 testcase backup-switch backup_switch
 LONG=1 TIMEOUT=180 testcase hosts-come-and-go hosts_come_and_go
 LONG=1 TIMEOUT=300 testcase standby-manager standby_manager

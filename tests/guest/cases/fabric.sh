@@ -97,6 +97,13 @@ jumbo() {
 	(($(counter weft_a tx_bytes) / $(counter weft_a tx_packets) > 1200)) || fail "packets are small"
 }
 
+smallest_mtu() {
+	MTU=1146 bare_subnet a b
+	VERBS_GRH=1 infiniband_test 'Lid*'
+	VERBS_GRH=1 verbs_test "$BASICS"
+	expect_counter weft_a tx_too_big -eq 0
+}
+
 lossy() {
 	local host
 
@@ -159,20 +166,20 @@ partitions() {
 
 	begin_fabric
 	plug_in a b c
-	cat >$FABRIC/partitions <<-END
+	cat >"$FABRIC/partitions" <<-END
 		Default=0x7fff, ipoib : ALL=full ;
 		Blue=0x11, ipoib : $(guid_of a)=full, $(guid_of b)=limited, $(guid_of c)=limited ;
 		Green=0x22 : $(guid_of a)=full, $(guid_of b)=full ;
 	END
 	join_all a b c
-	start_manager a --Pconfig $FABRIC/partitions --lmc 2
+	start_manager a --Pconfig "$FABRIC/partitions" --lmc 2
 	await_ports ACTIVE a b c
 	THIRD=c infiniband_test 'Partitions.*:PathBits.*'
 
 	# The connection manager's QP 1 is in every partition of its port.
 	start_ipoib a b c
 	for host in a b c; do
-		IP4[$host]=203.0.113.${IP4[$host]##*.}
+		IP4["$host"]=203.0.113.${IP4[$host]##*.}
 		ip -n $host link add blue link ib0 type ipoib pkey 0x8011
 		ip -n $host address add "${IP4[$host]}/24" dev blue
 		ip -n $host link set blue up
@@ -189,8 +196,8 @@ management_key() {
 	begin_fabric
 	plug_in a b
 	join_all a b
-	printf '%s\n' 'm_key 0x1234' 'm_key_protection_level 2' >$FABRIC/opensm.conf
-	start_manager a --config $FABRIC/opensm.conf
+	printf '%s\n' 'm_key 0x1234' 'm_key_protection_level 2' >"$FABRIC/opensm.conf"
+	start_manager a --config "$FABRIC/opensm.conf"
 	await_ports ACTIVE a b
 	! diag smpquery -t 100 nodeinfo "$(port_value b lid)" || fail "the port has answered"
 	! diag smpquery -t 100 -D nodeinfo 0,1 || fail "the switch has answered"
@@ -247,7 +254,7 @@ many_hosts() {
 
 	for ((number = 2; number <= $1; number++)); do
 		hosts+=("h$number")
-		UNDERLAY[h$number]=198.51.100.$number
+		UNDERLAY["h$number"]=198.51.100.$number
 	done
 	begin_fabric
 	plug_in "${hosts[@]}"
@@ -279,6 +286,7 @@ LONG=1 TIMEOUT=300 testcase verbs-by-lid all_verbs 'Data.*:Datagram.*:RandomMix.
 LONG=1 TIMEOUT=180 testcase stock-programs stock_programs
 LONG=1 TIMEOUT=120 testcase ipv6 over_ipv6
 LONG=1 TIMEOUT=120 MTU=9000 testcase jumbo jumbo
+LONG=1 TIMEOUT=120 testcase smallest-mtu smallest_mtu
 LONG=1 TIMEOUT=180 testcase lossy lossy
 LONG=1 testcase management-key management_key
 LONG=1 TIMEOUT=120 testcase capture capture

@@ -143,6 +143,12 @@ TEST_F(LidDatagram, FullMtuCrossesASmallerNetwork) {
             deliver(route(global), length);
 }
 
+// Those up to the route's MTU go in batches, and the rest in fragments.
+TEST_F(LidDatagram, ChainsArriveAtEveryLengthAroundTheNetworksMtu) {
+    for (size_t length = 1000; length < 1500; length += 4)
+        run({request(IBV_WR_SEND, length), request(IBV_WR_SEND, length, 2000)});
+}
+
 // With an LMC of 2.
 using PathBits = LidDatagram;
 

@@ -47,7 +47,7 @@ plug_in() {
 
 	for host; do
 		cable "$host"
-		DEVICE[$host]=weft_$host
+		DEVICE["$host"]=weft_$host
 		on "$host" rdma link add "weft_$host" type weft_ib netdev eth0
 		echo 0 >"/sys/class/infiniband/weft_$host/ports/1/hw_counters/lifespan"
 	done

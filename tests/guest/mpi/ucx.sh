@@ -29,6 +29,8 @@ ucx_tests() {
 	local -x UCX_TLS=$1
 	shift
 
+	# An InfiniBand datagram holds 4 KiB on any network.
+	[[ $MODE != ib || $UCX_TLS == *rc* ]] || local MTU=9000
 	for entry; do
 		test=${entry%:*} size=${entry#*:}
 		echo "$entry -t $test -s $size -n $count -w 1"

@@ -10,7 +10,8 @@
 #define ROOM		(WEFT_GLOBAL_PREFIX + PACKET_SIZE + WEFT_VCRC_SIZE)
 
 static const u8 grh[WEFT_GRH_SIZE] = {
-	0x61, 0x23, 0x45, 0x67, 0, 0, WEFT_GRH_NEXT_IS_BTH, 9, 0xfe, 0x80, [23] = 1, 0xfe, 0x80, [39] = 2
+	0x61, 0x23, 0x45, 0x67, 0, 0, WEFT_GRH_NEXT_IS_BTH, 9,
+	0xfe, 0x80, [23] = 1, 0xfe, 0x80, [39] = 2
 };
 
 static u32 make_prefix(u8 *prefix, bool has_grh)
@@ -135,5 +136,5 @@ TEST(segments_verify__framed_batch_with_a_short_last_packet)
 	weft_envelope_init_framed(&envelope, bytes, WEFT_GLOBAL_PREFIX);
 	assert_true(weft_segments_verify(&segments, &envelope, bytes, ROOM));
 	assert_true(weft_segments_verify(&segments, &envelope, bytes + ROOM, batch.bytes - ROOM));
-	assert_false(weft_segments_verify(&segments, &envelope, bytes + ROOM, WEFT_GLOBAL_PREFIX + 1));
+	assert_false(weft_segments_verify(&segments, &envelope, bytes, WEFT_GLOBAL_PREFIX + 1));
 }

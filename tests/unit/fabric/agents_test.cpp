@@ -128,6 +128,19 @@ TEST_F(Sma, OnHoldALocalManagerSeesThePortDownAndCannotMakeItSo) {
     EXPECT_EQ(get().get(IB_PORT_STATE_F), kActive);
 }
 
+TEST_F(Sma, UnansweredManagerCannotTakeItsOwnPortDownButCanDisableIt) {
+    Attribute wanted;
+    activate();
+    sma.awaits_switch = true;
+    wanted.set(IB_PORT_STATE_F, kDown);
+
+    offer(request(IB_SMI_DIRECT_CLASS, IB_MAD_METHOD_SET, IB_ATTR_PORT_INFO, 1, wanted));
+    EXPECT_EQ(reply.data().get(IB_PORT_STATE_F), kActive);
+    wanted.set(IB_PORT_PHYS_STATE_F, WEFT_PHYSICAL_DISABLED);
+    offer(request(IB_SMI_DIRECT_CLASS, IB_MAD_METHOD_SET, IB_ATTR_PORT_INFO, 1, wanted));
+    EXPECT_EQ(get().get(IB_PORT_STATE_F), kDown);
+}
+
 TEST_F(Sma, PkeysAreInFourBlocks) {
     Attribute block;
     block.set_entry(31, 0x8011);

@@ -196,6 +196,19 @@ TEST_F(ThreeMembers, NewSwitchAdoptsMembersAndWithdrawsNothingUntilItHasAManager
         EXPECT_EQ(member.sma.port.downs, 0U);
 }
 
+TEST_F(ThreeMembers, FirstToReturnToAnOldSwitchKeepsItsRoutesToTheOthers) {
+    pass(20s);
+    members[1].is_alive = members[2].is_alive = false;
+    pass(10s);
+
+    members[1].is_alive = true;
+    connect(members[1]);
+    pass(14s);
+    EXPECT_FALSE(members[1].is_settled);
+    pass(2s);
+    EXPECT_TRUE(members[1].is_settled);
+}
+
 TEST_F(ThreeMembers, AnotherWireMtuIsAnotherFabric) {
     start_switch(64, 512);
     connect(members[0]);
