@@ -38,7 +38,7 @@ struct weft_fabric {
 	u16 lid;
 	__be32 subnet_prefix[2];
 
-	bool awaits_switch;	/* a request has left by directed route, and nothing has come since */
+	bool awaits_switch;	/* nothing has come since a request left by directed route */
 
 	/* These change under the port's lock. Readers use RCU. */
 	struct weft_attachment __rcu *attachment;

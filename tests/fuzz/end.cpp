@@ -81,7 +81,7 @@ weft_send_wqe End::request(u8 opcode, const weft_sge& remote) const {
 
     wqe.opcode = opcode;
     if (connection.service == WEFT_SERVICE_UD)
-        wqe.datagram = {connection.mtu, attr.dest_qp_num, connection.qkey, 0, {}};
+        wqe.datagram = {connection.mtu, attr.dest_qp_num, connection.qkey, WEFT_DEFAULT_PKEY, {}};
     else
         wqe.rdma = {remote.addr, remote.lkey, 0, 0, 0};
     return wqe;
