@@ -18,6 +18,7 @@ struct Ip {
 
     bool is_ipv4() const;
     std::string text() const;
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the default
     auto operator<=>(const Ip&) const = default;
 
     std::array<uint8_t, 16> bytes{};

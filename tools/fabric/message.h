@@ -91,6 +91,7 @@ struct Link {
 
 // One of the devices that get the packets for a LID. All are listed under LID 0.
 struct Route {
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the default
     auto operator<=>(const Route&) const = default;
 
     uint16_t lid = 0;

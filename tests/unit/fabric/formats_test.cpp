@@ -89,7 +89,7 @@ TEST(Keys, AnythingElseIsRefused) {
     const std::string line(kKey);
 
     for (const std::string& text :
-         {std::string(), std::string("c2hvcnQ=\n"), line + "\n" + line, line.substr(0, 42),
+         {std::string(), std::string("c2hvcnQ=\n"), line + line, line.substr(0, 42),
           line.substr(0, 40) + "-abc", line.substr(0, 40) + "!!!!", std::string(5000, 'A')})
         EXPECT_THROW(Key::parse(text), std::runtime_error) << text;
     EXPECT_THROW(Key::load("/"), std::runtime_error);
