@@ -89,11 +89,12 @@ port_value() {
 }
 
 # start_manager HOST [OPTION]...: the hosts share their devices and files, so it is told its own.
-# The debug option only flushes its log.
+# The debug option only flushes its log, and the timeout is its default but on a debug kernel.
 start_manager() {
 	mkdir -p "$FABRIC/$1"
 	OSM_CACHE_DIR=$FABRIC/$1 OSM_TMP_DIR=$FABRIC/$1 opensm --guid "$(guid_of "$1")" \
-		-d 2 --log_file "$FABRIC/opensm-$1.log" "${@:2}" >"$FABRIC/manager-$1.log" 2>&1 &
+		--timeout $((200 * SLOWDOWN)) -d 2 --log_file "$FABRIC/opensm-$1.log" "${@:2}" \
+		>"$FABRIC/manager-$1.log" 2>&1 &
 	MANAGER[$1]=$!
 }
 
