@@ -176,8 +176,7 @@ static void describe(struct weft_device *device)
 		write_pnet(&ib->coredev.rdma_net, device->port.net);
 }
 
-static int open_roce_port(struct weft_device *device, const char *name, struct net *net,
-			  struct net_device *netdev)
+static int open_roce_port(struct weft_device *device, struct net *net, struct net_device *netdev)
 {
 	strscpy(device->ib.node_desc, "Weft", sizeof(device->ib.node_desc));
 	return weft_port_open(&device->port, net, netdev, NULL);
@@ -214,7 +213,7 @@ static struct weft_device *create(const char *name, struct net *net, struct net_
 		return ERR_PTR(-ENOMEM);
 
 	device->ib.node_guid = make_guid(name, netdev);
-	err = link == WEFT_ROCE ? open_roce_port(device, name, net, netdev) :
+	err = link == WEFT_ROCE ? open_roce_port(device, net, netdev) :
 				  open_infiniband_port(device, name, net, netdev);
 	if (err)
 		goto free;

@@ -13,10 +13,11 @@ source "$TOP/tests/guest/mpi/mpi.sh"
 source "$TOP/tests/guest/mpi/ucx.sh"
 # shellcheck source=tests/guest/ofi/drivers.sh
 source "$TOP/tests/guest/ofi/drivers.sh"
+# shellcheck source=tests/guest/verbs/filters.sh
+source "$TOP/tests/guest/verbs/filters.sh"
 
 export MODE=ib
 
-BASICS='Data.Sizes*Classic:Data.BothDirections/*Classic:Atomic.Each*Classic:OwnAddress.*'
 # These are about IP, or about what a RoCE port is.
 ROCE_ONLY='Multicast.*:ThreeHosts.*:MtuMismatch.*:Datagram.GrhHolds*:Limits.PortLooksLikeRoce'
 ROCE_ONLY+=':Objects.AddressHandleNeedsAGrh*:Collectives.DiscoveryFindsRoce*'

@@ -3,8 +3,9 @@
 #
 # The project's own verbs test, in tests/guest/verbs, over each kind of path.
 
-# Each operation on each transport, briefly.
-BASICS='Data.Sizes*Classic:Data.BothDirections/*Classic:Atomic.Each*Classic:OwnAddress.*'
+# shellcheck source=tests/guest/verbs/filters.sh
+source "$TOP/tests/guest/verbs/filters.sh"
+
 # What must succeed however the link mistreats packets.
 RELIABLE='Data.*/RcClassic:LongMessage.Rc*:Ordering.*Classic:Atomic.*Classic'
 RELIABLE+=':RandomMix.*Classic:RcSrq.Interleaved*'
