@@ -21,7 +21,7 @@ override CPPFLAGS += -Iinclude
 override CXXFLAGS += -std=c++20 -Wall -Wextra -Wshadow -Werror
 
 BUILD_PACKAGES := g++ make pkgconf libelf1 libibverbs-dev libcli11-dev libevent-dev libfmt-dev \
-	libibmad-dev libnl-genl-3-dev libssl-dev nlohmann-json3-dev zlib1g-dev
+	libibmad-dev libibumad-dev libnl-genl-3-dev libssl-dev nlohmann-json3-dev zlib1g-dev
 GUEST_PACKAGES := $(BUILD_PACKAGES) qemu-system-x86 busybox-static kmod xz-utils iproute2 ethtool \
 	procps ibverbs-utils ibverbs-providers rdmacm-utils perftest infiniband-diags libopensm9 \
 	libosmcomp5 libosmvendor5 libwrap0
