@@ -36,3 +36,19 @@ unpack_packages() {
 		rm "$archive"
 	done
 }
+
+debian_mirror() {
+	# shellcheck disable=SC2016
+	apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p | grep . ||
+		die "apt knows no Debian mirror: run apt-get update"
+}
+
+# prepare_kernel DIRECTORY RELEASE HEADERS: for one that was unpacked from Debian's packages.
+prepare_kernel() {
+	# With vmlinux there, kbuild would need pahole to add BTF to each module.
+	rm -f "$3/vmlinux"
+	# An emulated CPU is slow to decompress the modules that every boot loads.
+	find "$1/lib/modules/$2/kernel/"{drivers/infiniband/{core,sw},net/{core,ipv4,ipv6}} \
+		-name '*.ko.xz' -exec unxz {} +
+	depmod -b "$1" "$2"
+}
