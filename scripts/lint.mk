@@ -27,8 +27,10 @@ lint: lint-packages ## run checkpatch, sparse, clang-format, clang-tidy, shellch
 	@$(MAKE) $(SUBMAKE_FLAGS) --keep-going $(LINTERS)
 	@echo "The linters found nothing"
 
+# Tracepoints have a layout of their own throughout the kernel.
 lint-checkpatch:
-	scripts/checkpatch $(C_FILES)
+	scripts/checkpatch $(filter-out kernel/trace.h,$(C_FILES))
+	scripts/checkpatch --ignore PARENTHESIS_ALIGNMENT,OPEN_ENDED_LINE kernel/trace.h
 
 lint-sparse:
 	for kernel in $(KERNELS); do \

@@ -1,27 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Weft is written for its newest kernel. This makes older ones look the same. */
+/* Weft is written for its newest kernel. This gives older ones the same functions. */
 #ifndef WEFT_COMPAT_H
 #define WEFT_COMPAT_H
 
-#include <rdma/ib_verbs.h>
-#include <rdma/uverbs_ioctl.h>
+#include <linux/hrtimer.h>
+#include <net/udp_tunnel.h>
+#include <rdma/ib_umem.h>
 
 #include "probed.h"
 
-int weft_cq_create(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
-		   struct uverbs_attr_bundle *attrs);
-
-#ifdef WEFT_HAVE_CREATE_CQ_BUNDLE
-#define weft_compat_create_cq weft_cq_create
-#else
-static inline int weft_compat_create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
-					struct ib_udata *udata)
+#ifndef WEFT_HAVE_HRTIMER_SETUP
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*function)(struct hrtimer *timer),
+				 clockid_t clock, enum hrtimer_mode mode)
 {
-	if (!udata)
-		return weft_cq_create(ib, attr, NULL);
-	return weft_cq_create(ib, attr,
-			      container_of(udata, struct uverbs_attr_bundle, driver_udata));
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
 }
+#endif
+
+#ifndef WEFT_HAVE_UDP_TUNNEL_SOCK
+#define setup_udp_tunnel_sock(net, sk, config)	setup_udp_tunnel_sock(net, (sk)->sk_socket, config)
+#define udp_tunnel_sock_release(sk)		udp_tunnel_sock_release((sk)->sk_socket)
+#endif
+
+#ifndef WEFT_HAVE_UMEM_GET_VA
+#define ib_umem_get_va ib_umem_get
 #endif
 
 #endif /* WEFT_COMPAT_H */

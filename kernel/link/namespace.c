@@ -11,6 +11,7 @@
 #include <net/udp_tunnel.h>
 #include <weft/fabric.h>
 
+#include "compat/compat.h"
 #include "link/greeting.h"
 #include "link/namespace.h"
 #include "link/sort.h"
@@ -34,9 +35,9 @@ struct list_head *weft_namespace_ports(const struct net *net, enum weft_link_lay
 static void close_sockets(struct weft_sockets *sockets)
 {
 	if (sockets->ipv4)
-		udp_tunnel_sock_release(sockets->ipv4);
+		udp_tunnel_sock_release(sockets->ipv4->sk);
 	if (sockets->ipv6)
-		udp_tunnel_sock_release(sockets->ipv6);
+		udp_tunnel_sock_release(sockets->ipv6->sk);
 	*sockets = (struct weft_sockets) {};
 }
 
@@ -74,7 +75,7 @@ static struct socket *open_socket(struct net *net, u8 family, u16 udp_port, rece
 		}
 	}
 
-	setup_udp_tunnel_sock(net, socket, &tunnel);
+	setup_udp_tunnel_sock(net, socket->sk, &tunnel);
 	return socket;
 }
 

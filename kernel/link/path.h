@@ -5,6 +5,7 @@
 
 #include <rdma/ib_verbs.h>
 
+#include "link/port.h"
 #include "link/route.h"
 
 /* Freed after RCU. */
@@ -34,5 +35,10 @@ struct in6_addr weft_path_peer(const struct weft_path *path, const struct weft_p
 bool weft_path_is_local(const struct weft_path *path, const struct weft_port *port);
 bool weft_path_hears(const struct weft_path *path, const struct weft_path *theirs,
 		     const struct weft_port *port);
+
+static inline bool weft_path_batches(const struct weft_path *path, const struct weft_port *port)
+{
+	return READ_ONCE(path->peer_is_weft) || READ_ONCE(port->force_batching);
+}
 
 #endif /* WEFT_LINK_PATH_H */

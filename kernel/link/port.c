@@ -17,6 +17,7 @@ int weft_port_open(struct weft_port *port, struct net *net, struct net_device *n
 	port->pkeys[0] = WEFT_DEFAULT_PKEY;
 	port->net = net;
 	port->netdev = netdev;
+	port->shortcut = true;
 	mutex_init(&port->lock);
 	INIT_LIST_HEAD(&port->addresses);
 	hash_init(port->members);

@@ -44,6 +44,10 @@ struct weft_port {
 	u32 mtu;				/* the active one, in payload bytes */
 	u16 pkeys[WEFT_MAX_PKEYS];		/* RoCE has only the first */
 
+	/* The administrator may change these at any time. */
+	bool force_batching;
+	bool shortcut;
+
 	struct weft_endpoint __rcu *special[2];	/* QP 0 and QP 1 */
 	struct percpu_counter inbox_bytes;	/* of all its QPs together */
 

@@ -4,7 +4,6 @@
  * cannot be sent is counted and dropped: to the engine it is lost on the way.
  */
 
-#include <linux/module.h>
 #include <linux/sizes.h>
 #include <net/dst.h>
 #include <net/sock.h>
@@ -18,6 +17,7 @@
 #include "link/pages.h"
 #include "link/port.h"
 #include "link/transmit.h"
+#include "trace.h"
 
 /* A packet up to this size lies beside its headers. */
 #define LINEAR_LIMIT	256
@@ -25,10 +25,6 @@
 #define METER_LIMIT	SZ_512K
 /* Past this, multicast to a large group pauses, as if the link were full. */
 #define COPIES_PER_VISIT 256
-
-static bool force_batching;
-module_param(force_batching, bool, 0644);
-MODULE_PARM_DESC(force_batching, "Send batches, which have UDP checksums, to peers other than Weft");
 
 /*
  * With no ACKs to pace it, a sender would overrun its own interface, so it gets
@@ -166,6 +162,7 @@ static bool send_batch(struct weft_tx *tx, struct sk_buff *skb)
 	}
 	weft_port_count(tx->port, WEFT_COUNT_TX_PACKETS, batch->packets);
 	weft_port_count(tx->port, WEFT_COUNT_TX_BYTES, batch->bytes);
+	tx->sender->bytes_sent += batch->bytes;
 	if (tx->port->fabric)
 		weft_ib_count_sent(tx);
 
@@ -199,7 +196,7 @@ static const struct dst_entry *address_batch(struct weft_tx *tx)
 	} else {
 		weft_greeting_offer(tx->port, path);
 		tx->flow = &path->flow;
-		tx->batching = READ_ONCE(path->peer_is_weft) || READ_ONCE(force_batching);
+		tx->batching = weft_path_batches(path, tx->port);
 		tx->prefix_size = 0;
 	}
 	tx->batch.overhead = weft_frame_overhead(tx->prefix_size);
@@ -276,6 +273,7 @@ void weft_host_commit(struct weft_tx *tx)
 
 	if (tx->sender->sends_smps)
 		weft_ib_note_smp(tx);
+	trace_weft_send(tx->batch.segment, tx->batch.size);
 	weft_batch_add(&tx->batch, &tx->envelope);
 	if (tx->reserved_linear)
 		skb_put(tx->skb, size);

@@ -12,6 +12,7 @@
 struct weft_sender {
 	struct socket *meter;		/* counts bytes queued below us, or NULL */
 	struct weft_route route;
+	u64 bytes_sent;
 	u16 next_ip_id;
 	bool sends_datagrams;
 	bool sends_smps;

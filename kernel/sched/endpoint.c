@@ -5,6 +5,7 @@
 
 #include "link/greeting.h"
 #include "sched/endpoint.h"
+#include "trace.h"
 
 static struct kmem_cache *endpoint_cache;
 static struct weft_table endpoints;
@@ -178,6 +179,7 @@ void weft_endpoint_set_path(struct weft_endpoint *endpoint, struct weft_path *pa
 	weft_route_forget(&endpoint->responder.sender.route);
 	endpoint->peer_is_near = false;
 	if (path) {
+		WRITE_ONCE(endpoint->home_cpu, smp_processor_id());
 		rcu_read_lock();
 		endpoint->peer_is_near = endpoint->qp.service == WEFT_SERVICE_RC &&
 					 weft_path_is_local(path, endpoint->port);
@@ -194,8 +196,8 @@ void weft_endpoint_resume(struct weft_endpoint *endpoint)
 	__releases(&endpoint->requester.lock) __releases(&endpoint->responder.lock)
 {
 	unlock_runners(endpoint);
-	weft_endpoint_ring_send(endpoint);
-	weft_endpoint_ring_recv(endpoint);
+	weft_runner_ring(&endpoint->requester);
+	weft_runner_ring(&endpoint->responder);
 }
 
 void weft_endpoint_ring_send(struct weft_endpoint *endpoint)
@@ -215,7 +217,14 @@ void weft_endpoint_ring_recv(struct weft_endpoint *endpoint)
 
 void weft_host_count(struct weft_qp *qp, enum weft_counter counter)
 {
-	weft_port_count(weft_endpoint_of(qp)->port, counter, 1);
+	struct weft_endpoint *endpoint = weft_endpoint_of(qp);
+
+	weft_port_count(endpoint->port, counter, 1);
+	trace_weft_recovery(qp, counter);
+	if (counter == WEFT_COUNT_TX_RETRANSMITTED) {
+		lockdep_assert_held(&endpoint->requester.lock);
+		endpoint->retransmitted++;
+	}
 }
 
 struct weft_atomics *weft_host_alloc_atomics(struct weft_qp *qp)

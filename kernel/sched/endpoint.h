@@ -33,6 +33,8 @@ struct weft_endpoint {
 
 	struct weft_runner requester;
 	struct weft_ticket ticket;
+	u64 retransmitted;		/* packets; the requester's */
+	u64 hold_until_ns;		/* the responder's */
 	struct weft_runner responder;
 	struct weft_qp qp;
 };
@@ -45,6 +47,11 @@ static inline struct weft_endpoint *weft_endpoint_of(struct weft_qp *qp)
 static inline bool weft_is_requester(const struct weft_runner *runner)
 {
 	return runner == &runner->endpoint->requester;
+}
+
+static inline bool weft_endpoint_takes_shortcut(const struct weft_endpoint *endpoint)
+{
+	return endpoint->peer_is_near && READ_ONCE(endpoint->port->shortcut);
 }
 
 int weft_endpoint_init(void);

@@ -100,6 +100,7 @@ struct sk_buff *weft_inbox_peek(struct weft_inbox *inbox)
 	inbox->bytes -= inbox->reading->truesize;
 	WRITE_ONCE(inbox->packet_bytes, inbox->packet_bytes - weft_rx_bytes_left(inbox->reading));
 	spin_unlock(&inbox->queue.lock);
+	inbox->bytes_taken += weft_rx_bytes_left(inbox->reading);
 	return inbox->reading;
 }
 

@@ -14,7 +14,9 @@ struct weft_inbox {
 	u32 packet_bytes;
 	bool closed;
 
-	struct sk_buff *reading;	/* belongs to the visitor */
+	/* These belong to the visitor. */
+	struct sk_buff *reading;
+	u64 bytes_taken;
 };
 
 void weft_inbox_init(struct weft_inbox *inbox, struct weft_port *port);

@@ -5,8 +5,6 @@
  * and bulk work that a packet brings, goes to a worker.
  */
 
-#include <linux/module.h>
-
 #include "sched/endpoint.h"
 #include "sched/runner.h"
 #include "sched/work.h"
@@ -19,10 +17,6 @@ enum {
 	RUNNER_NOTED,		/* an event came that no visit has seen yet */
 	RUNNER_QUEUED,		/* its job is with a worker, and holds a reference */
 };
-
-static bool shortcut = true;
-module_param(shortcut, bool, 0644);
-MODULE_PARM_DESC(shortcut, "Copy straight between RC QPs of one device, past the network stack (default: on)");
 
 /* A visit owns this CPU's packet buffers, so none may start within another. */
 static DEFINE_PER_CPU(bool, visiting);
@@ -121,6 +115,8 @@ static void dismiss_guest(const struct weft_port *port, struct weft_visit *visit
 	weft_port_count(port, WEFT_COUNT_RX_PACKETS, visit->shortcut_packets);
 	weft_port_count(port, WEFT_COUNT_TX_BYTES, visit->shortcut_bytes);
 	weft_port_count(port, WEFT_COUNT_RX_BYTES, visit->shortcut_bytes);
+	visit->tx->sender->bytes_sent += visit->shortcut_bytes;
+	guest->inbox.bytes_taken += visit->shortcut_bytes;
 
 	__acquire(&guest->lock);
 	defer(guest, unlock(guest, finish_visit(work, true)));
@@ -139,7 +135,7 @@ static enum weft_sequel visit_once(struct weft_runner *runner, bool light_only)
 	rcu_read_lock();
 	__this_cpu_write(visiting, true);
 	weft_work_begin(work, runner);
-	work->visit.peer_is_near = endpoint->peer_is_near && READ_ONCE(shortcut);
+	work->visit.peer_is_near = weft_endpoint_takes_shortcut(endpoint);
 	sequel = finish_visit(work, light_only);
 	if (work->visit.guest)
 		dismiss_guest(endpoint->port, &work->visit);

@@ -28,7 +28,6 @@ struct weft_runner {
 	struct weft_inbox inbox;
 	struct weft_job job;
 	struct weft_timer timer;
-	u64 hold_until_ns;
 	u32 *busy;		/* in its CQ; while not closed */
 	struct weft_sender sender;
 } ____cacheline_aligned_in_smp;

@@ -4,6 +4,7 @@
  * soon it is started again, and if there is no deadline it is left to lapse.
  */
 
+#include "compat/compat.h"
 #include "sched/timer.h"
 
 static void arm(struct weft_timer *timer)
@@ -34,8 +35,7 @@ static enum hrtimer_restart fire(struct hrtimer *hrtimer)
 
 void weft_timer_init(struct weft_timer *timer, void (*expired)(struct weft_timer *timer))
 {
-	hrtimer_init(&timer->hrtimer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
-	timer->hrtimer.function = fire;
+	hrtimer_setup(&timer->hrtimer, fire, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
 	timer->expired = expired;
 	spin_lock_init(&timer->lock);
 }

@@ -7,6 +7,7 @@
 #include "link/receive.h"
 #include "sched/endpoint.h"
 #include "sched/work.h"
+#include "trace.h"
 
 #define VISIT_BUDGET		SZ_64K
 /* More than this is worth waking another CPU for. */
@@ -29,6 +30,8 @@ static void receive_datagram(struct weft_runner *runner, struct weft_visit *visi
 		weft_visit_spend(visit, WEFT_MAX_MTU);
 		return;
 	}
+
+	trace_weft_receive(visit->qp, &packet);
 
 	/* QP 1 is in every partition that its port is in. */
 	if (visit->qp->qpn == WEFT_GSI_QPN)
@@ -54,6 +57,7 @@ static void receive_run(struct weft_runner *runner, struct weft_visit *visit, st
 
 	if (!(run.traits & WEFT_IS_ONLY) && weft_rx_bytes_left(skb))
 		weft_rx_extend(skb, &run, weft_run_limit(visit->qp, &run), visit->pieces);
+	trace_weft_receive(visit->qp, &run);
 	if (weft_is_requester(runner))
 		weft_requester_receive(visit, &run);
 	else
@@ -116,7 +120,7 @@ static void send(struct weft_ticket *ticket, struct weft_visit *visit)
 }
 
 /* The early packets of peers that have died must not use up the port's allowance. */
-static void age_held_requests(struct weft_runner *runner, struct weft_visit *visit)
+static void age_held_requests(struct weft_endpoint *endpoint, struct weft_visit *visit)
 {
 	struct weft_hold *hold = &visit->qp->responder.requests;
 
@@ -124,11 +128,11 @@ static void age_held_requests(struct weft_runner *runner, struct weft_visit *vis
 		return;
 
 	if (visit->budget < VISIT_BUDGET)
-		runner->hold_until_ns = ktime_get_ns() + HOLD_NS;
-	else if (ktime_get_ns() >= runner->hold_until_ns)
+		endpoint->hold_until_ns = ktime_get_ns() + HOLD_NS;
+	else if (ktime_get_ns() >= endpoint->hold_until_ns)
 		weft_hold_clear(visit->qp, hold);
 	if (hold->packets)
-		visit->deadline_ns = runner->hold_until_ns;
+		visit->deadline_ns = endpoint->hold_until_ns;
 }
 
 static enum weft_sequel serve(struct weft_runner *runner, struct weft_visit *visit, bool light_only)
@@ -145,7 +149,7 @@ static enum weft_sequel serve(struct weft_runner *runner, struct weft_visit *vis
 		send(&runner->endpoint->ticket, visit);
 	} else if (!visit->again && !visit->stalled) {
 		weft_responder_run(visit);
-		age_held_requests(runner, visit);
+		age_held_requests(runner->endpoint, visit);
 	}
 
 	if (visit->stalled) {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The kernel fills every CQ. A program polls and arms its own through shared memory. */
 
-#include "compat/compat.h"
+#include <rdma/uverbs_ioctl.h>
+
 #include "crc/section.h"
 #include "verbs/context.h"
 #include "verbs/cq.h"
@@ -126,7 +127,7 @@ static int switch_entries(struct weft_cq *cq, struct weft_shared **memory, u32 c
 }
 
 /* The program moves the entries over, so the lock is never held for long. */
-int weft_cq_resize(struct ib_cq *ib, int entries, struct ib_udata *udata)
+int weft_cq_resize(struct ib_cq *ib, unsigned int entries, struct ib_udata *udata)
 {
 	struct weft_cq *cq = weft_cq_of(ib);
 	struct weft_resize_cq_resp response;
@@ -136,7 +137,7 @@ int weft_cq_resize(struct ib_cq *ib, int entries, struct ib_udata *udata)
 
 	if (!udata)
 		return -EOPNOTSUPP;
-	if (entries < 1 || entries > WEFT_MAX_CQE)
+	if (!entries || entries > WEFT_MAX_CQE)
 		return -EINVAL;
 
 	capacity = roundup_pow_of_two(entries);

@@ -29,7 +29,9 @@ static inline struct weft_cq *weft_cq_of(struct ib_cq *ib)
 }
 
 int weft_cq_destroy(struct ib_cq *ib, struct ib_udata *udata);
-int weft_cq_resize(struct ib_cq *ib, int entries, struct ib_udata *udata);
+int weft_cq_create(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
+		   struct uverbs_attr_bundle *attrs);
+int weft_cq_resize(struct ib_cq *ib, unsigned int entries, struct ib_udata *udata);
 bool weft_cq_add(struct weft_cq *cq, const struct weft_cqe *cqe, bool solicited);
 
 /* For kernel users alone. */

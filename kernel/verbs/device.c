@@ -7,7 +7,7 @@
 #include <linux/utsname.h>
 #include <weft/commands.h>
 
-#include "compat/compat.h"
+#include "compat/ops.h"
 #include "engine/responder.h"
 #include "subnet/subnet.h"
 #include "verbs/ah.h"
@@ -23,19 +23,11 @@
 #include "verbs/parent.h"
 #include "verbs/post.h"
 #include "verbs/qp.h"
+#include "verbs/qp_details.h"
 #include "verbs/query.h"
 #include "verbs/shared.h"
 #include "verbs/srq.h"
-
-static unsigned int max_rd_atomic = WEFT_MAX_READS;
-
-static int set_max_rd_atomic(const char *value, const struct kernel_param *param)
-{
-	return param_set_uint_minmax(value, param, 1, WEFT_MAX_READS);
-}
-
-module_param_call(max_rd_atomic, set_max_rd_atomic, param_get_uint, &max_rd_atomic, 0644);
-MODULE_PARM_DESC(max_rd_atomic, "READs and atomics that a QP of a new device may have outstanding (1-128)");
+#include "verbs/sysfs.h"
 
 /* The registered RoCE device on @netdev, with a reference for ib_device_put(); or NULL. */
 struct ib_device *weft_device_get(struct net_device *netdev)
@@ -104,8 +96,10 @@ static const struct ib_device_ops device_ops = {
 	.destroy_qp = weft_qp_destroy,
 	.destroy_srq = weft_srq_destroy,
 	.detach_mcast = weft_qp_detach_multicast,
+	.device_group = &weft_sysfs_group,
 	.disassociate_ucontext = weft_context_release,
 	.enable_driver = weft_netdev_catch_up,
+	.fill_res_qp_entry = weft_qp_put_details,
 	.get_dma_mr = weft_mr_get_dma,
 	.get_hw_stats = weft_query_counters,
 	.get_link_layer = weft_query_link_layer,
@@ -124,10 +118,10 @@ static const struct ib_device_ops device_ops = {
 	.query_pkey = weft_query_pkey,
 	.query_qp = weft_qp_query_verb,
 	.query_srq = weft_srq_query,
-	.reg_user_mr = weft_mr_register,
+	.reg_user_mr = weft_compat_register_mr,
 	.req_notify_cq = weft_cq_arm,
 	.rereg_user_mr = weft_mr_reregister,
-	.resize_cq = weft_cq_resize,
+	.resize_user_cq = weft_compat_resize_cq,
 
 	INIT_RDMA_OBJ_SIZE(ib_ah, weft_ah, ib),
 	INIT_RDMA_OBJ_SIZE(ib_cq, weft_cq, ib),
@@ -162,7 +156,7 @@ static void describe(struct weft_device *device)
 {
 	struct ib_device *ib = &device->ib;
 
-	device->max_reads = READ_ONCE(max_rd_atomic);
+	device->max_reads = WEFT_MAX_READS;
 	ib->dev.parent = device->parent;
 	ib->node_type = RDMA_NODE_IB_CA;
 	ib->phys_port_cnt = 1;

@@ -33,7 +33,7 @@ struct weft_device {
 	struct weft_port port;
 	struct device *parent;
 	atomic_t objects[WEFT_OBJECT_KINDS];
-	u8 max_reads;
+	u8 max_reads;		/* the administrator may change it at any time */
 	bool lacks_gid_zero;
 
 	/* For RoCE. Written under RTNL. */

@@ -6,6 +6,7 @@
 
 #include <rdma/ib_umem.h>
 
+#include "compat/compat.h"
 #include "engine/qp.h"
 #include "verbs/context.h"
 #include "verbs/device.h"
@@ -67,7 +68,7 @@ static struct ib_mr *finish(struct weft_mr *mr, enum weft_key_kind kind, int err
 
 static int pin(struct weft_mr *mr, u64 start, u64 length, int access)
 {
-	struct ib_umem *umem = ib_umem_get(mr->ib.device, start, length, access);
+	struct ib_umem *umem = ib_umem_get_va(mr->ib.device, start, length, access);
 	struct sg_page_iter iterator;
 	size_t count = 0;
 	int err;
@@ -90,9 +91,9 @@ static int pin(struct weft_mr *mr, u64 start, u64 length, int access)
 }
 
 struct ib_mr *weft_mr_register(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-			       struct ib_udata *udata)
+			       struct ib_dmah *dmah, struct ib_udata *udata)
 {
-	int err = weft_udata_exchange(udata, NULL, 0);
+	int err = dmah ? -EOPNOTSUPP : weft_udata_exchange(udata, NULL, 0);
 	struct weft_mr *mr;
 
 	if (err)
@@ -134,11 +135,11 @@ struct ib_mr *weft_mr_reregister(struct ib_mr *ib, int flags, u64 start, u64 len
 		access = region->access;
 
 	if (flags & IB_MR_REREG_TRANS) {
-		replacement = weft_mr_register(pd, start, length, iova, access, udata);
+		replacement = weft_mr_register(pd, start, length, iova, access, NULL, udata);
 	} else if ((ib_access_writable(access) && !mr->umem->writable) ||
 		   (access ^ region->access) & IB_ZERO_BASED) {
 		replacement = weft_mr_register(pd, mr->umem->address, region->length, ib->iova,
-					       access, udata);
+					       access, NULL, udata);
 	} else {
 		weft_key_begin_change(&mr->key);
 		region->pd = pd;

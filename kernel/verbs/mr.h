@@ -5,6 +5,8 @@
 
 #include "verbs/key.h"
 
+struct ib_dmah;
+
 struct weft_mr {
 	struct ib_mr ib;
 	struct weft_key key;
@@ -16,7 +18,7 @@ struct weft_mr {
 };
 
 struct ib_mr *weft_mr_register(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-			       struct ib_udata *udata);
+			       struct ib_dmah *dmah, struct ib_udata *udata);
 struct ib_mr *weft_mr_reregister(struct ib_mr *ib, int flags, u64 start, u64 length, u64 iova,
 				 int access, struct ib_pd *pd, struct ib_udata *udata);
 int weft_mr_deregister(struct ib_mr *ib, struct ib_udata *udata);

@@ -25,7 +25,7 @@ static ssize_t show_cpus(struct device *parent, bool as_list, char *text)
 	int node = dev_to_node(parent);
 	const struct cpumask *cpus = node == NUMA_NO_NODE ? cpu_online_mask : cpumask_of_node(node);
 
-	return cpumap_print_to_pagebuf(as_list, text, cpus);
+	return sysfs_emit(text, as_list ? "%*pbl\n" : "%*pb\n", cpumask_pr_args(cpus));
 }
 
 static ssize_t local_cpus_show(struct device *parent, struct device_attribute *attr, char *text)

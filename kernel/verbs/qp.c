@@ -2,6 +2,7 @@
 /* Makes and destroys QPs, and carries the engine's completions and events out. */
 
 #include "link/multicast.h"
+#include "trace.h"
 #include "verbs/context.h"
 #include "verbs/cq.h"
 #include "verbs/device.h"
@@ -249,6 +250,7 @@ bool weft_host_complete(struct weft_qp *engine, struct weft_cqe *cqe, bool solic
 		cqe->sl = path->sl;
 	}
 	cqe->qp_cookie = endpoint->cookie;
+	trace_weft_complete(engine, cqe);
 	return weft_cq_add(weft_cq_of(is_receive ? ib->recv_cq : ib->send_cq), cqe, solicited);
 }
 

@@ -12,6 +12,7 @@
 
 static bool are_in_range(const struct weft_device *device, const struct ib_qp_attr *attr, int mask)
 {
+	u8 max_reads = READ_ONCE(device->max_reads);
 	const struct {
 		int mask;
 		u32 value, min, max;
@@ -25,8 +26,8 @@ static bool are_in_range(const struct weft_device *device, const struct ib_qp_at
 		{ IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer, 0, MAX_TIMER_CODE },
 		{ IB_QP_RETRY_CNT, attr->retry_cnt, 0, MAX_RETRIES },
 		{ IB_QP_RNR_RETRY, attr->rnr_retry, 0, MAX_RETRIES },
-		{ IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic, 0, device->max_reads },
-		{ IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic, 0, device->max_reads },
+		{ IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic, 0, max_reads },
+		{ IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic, 0, max_reads },
 		{ IB_QP_PATH_MIG_STATE, attr->path_mig_state, IB_MIG_MIGRATED, IB_MIG_MIGRATED },
 	};
 	size_t i;

@@ -3,6 +3,7 @@
 #include <rdma/ib_mad.h>
 
 #include "engine/qp.h"
+#include "link/counters.h"
 #include "link/multicast.h"
 #include "subnet/subnet.h"
 #include "verbs/context.h"
@@ -12,7 +13,7 @@
 int weft_query_device(struct ib_device *ib, struct ib_device_attr *attr, struct ib_udata *udata)
 {
 	const struct weft_port *port = &weft_device_of(ib)->port;
-	u8 max_reads = weft_device_of(ib)->max_reads;
+	u8 max_reads = READ_ONCE(weft_device_of(ib)->max_reads);
 
 	*attr = (struct ib_device_attr) {
 		.sys_image_guid = ib->node_guid,
@@ -138,73 +139,12 @@ int weft_query_pkey(struct ib_device *ib, u32 port, u16 index, u16 *pkey)
 	return 0;
 }
 
-/* The names are user ABI: add to them, but never rename one. */
-static const struct rdma_stat_desc counter_names[WEFT_COUNTERS] = {
-	[WEFT_COUNT_TX_PACKETS].name = "tx_packets",
-	[WEFT_COUNT_TX_BYTES].name = "tx_bytes",
-	[WEFT_COUNT_TX_BATCHES].name = "tx_batches",
-	[WEFT_COUNT_RX_PACKETS].name = "rx_packets",
-	[WEFT_COUNT_RX_BYTES].name = "rx_bytes",
-	[WEFT_COUNT_RX_BATCHES].name = "rx_batches",
-	[WEFT_COUNT_HELLO_PEERS].name = "hello_peers",
-	[WEFT_COUNT_TX_RETRANSMITTED].name = "tx_retransmitted_packets",
-	[WEFT_COUNT_TX_PROBES].name = "tx_probes",
-	[WEFT_COUNT_TX_SEQUENCE_NAKS].name = "tx_sequence_naks",
-	[WEFT_COUNT_TX_RNR_NAKS].name = "tx_rnr_naks",
-	[WEFT_COUNT_TX_ERROR_NAKS].name = "tx_error_naks",
-	[WEFT_COUNT_RX_SEQUENCE_NAKS].name = "rx_sequence_naks",
-	[WEFT_COUNT_RX_RNR_NAKS].name = "rx_rnr_naks",
-	[WEFT_COUNT_RX_ERROR_NAKS].name = "rx_error_naks",
-	[WEFT_COUNT_ACK_TIMEOUTS].name = "ack_timeouts",
-	[WEFT_COUNT_RETRIES_EXCEEDED].name = "retries_exceeded",
-	[WEFT_COUNT_RNR_RETRIES_EXCEEDED].name = "rnr_retries_exceeded",
-	[WEFT_COUNT_CQ_OVERFLOWS].name = "cq_overflows",
-	[WEFT_COUNT_TX_NO_ROUTE].name = "tx_no_route",
-	[WEFT_COUNT_TX_TOO_BIG].name = "tx_too_big",
-	[WEFT_COUNT_TX_NO_MEMORY].name = "tx_no_memory",
-	[WEFT_COUNT_TX_DROPPED].name = "tx_dropped",
-	[WEFT_COUNT_RX_MALFORMED].name = "rx_malformed",
-	[WEFT_COUNT_RX_BAD_ICRC].name = "rx_bad_icrc",
-	[WEFT_COUNT_RX_BAD_PKEY].name = "rx_bad_pkey",
-	[WEFT_COUNT_RX_BAD_QKEY].name = "rx_bad_qkey",
-	[WEFT_COUNT_RX_BAD_LENGTH].name = "rx_bad_length",
-	[WEFT_COUNT_RX_BAD_ACCESS].name = "rx_bad_access",
-	[WEFT_COUNT_RX_BAD_OPCODE].name = "rx_bad_opcode",
-	[WEFT_COUNT_RX_BAD_HELLO].name = "rx_bad_hello",
-	[WEFT_COUNT_RX_UNKNOWN_QP].name = "rx_unknown_qp",
-	[WEFT_COUNT_RX_WRONG_ADDRESS].name = "rx_wrong_address",
-	[WEFT_COUNT_RX_WRONG_STATE].name = "rx_wrong_state",
-	[WEFT_COUNT_RX_DUPLICATE].name = "rx_duplicate",
-	[WEFT_COUNT_RX_OUT_OF_SEQUENCE].name = "rx_out_of_sequence",
-	[WEFT_COUNT_RX_NO_RECEIVE].name = "rx_no_receive",
-	[WEFT_COUNT_RX_OVERRUN].name = "rx_overrun",
-	[WEFT_COUNT_TX_REPEATED_RESPONSES].name = "tx_repeated_responses",
-	[WEFT_COUNT_TX_REPAIRS].name = "tx_repairs",
-	[WEFT_COUNT_TX_REPORTS].name = "tx_reports",
-	[WEFT_COUNT_RX_REPORTS].name = "rx_reports",
-	[WEFT_COUNT_RX_HELD].name = "rx_held",
-	[WEFT_COUNT_RX_MARKED].name = "rx_ecn_marked",
-	[WEFT_COUNT_TX_CNPS].name = "tx_cnps",
-	[WEFT_COUNT_RX_CNPS].name = "rx_cnps",
-	[WEFT_COUNT_ECN_CUTS].name = "ecn_window_cuts",
-	[WEFT_COUNT_SHORTCUT_PACKETS].name = "shortcut_packets",
-	[WEFT_COUNT_RX_NON_MEMBER].name = "rx_non_member",
-	[WEFT_COUNT_RX_PORT_INACTIVE].name = "rx_port_inactive",
-	[WEFT_COUNT_TX_PORT_INACTIVE].name = "tx_port_inactive",
-	[WEFT_COUNT_TX_RELAYED].name = "tx_to_switch",
-	[WEFT_COUNT_LINK_TX_PACKETS].name = "link_tx_packets",
-	[WEFT_COUNT_LINK_TX_WORDS].name = "link_tx_words",
-	[WEFT_COUNT_LINK_TX_MULTICAST].name = "link_tx_multicast",
-	[WEFT_COUNT_LINK_RX_PACKETS].name = "link_rx_packets",
-	[WEFT_COUNT_LINK_RX_WORDS].name = "link_rx_words",
-	[WEFT_COUNT_LINK_RX_MULTICAST].name = "link_rx_multicast",
-};
-
 struct rdma_hw_stats *weft_query_alloc_counters(struct ib_device *ib, u32 port)
 {
 	int count = weft_device_of(ib)->port.fabric ? WEFT_COUNTERS : WEFT_ROCE_COUNTERS;
 
-	return rdma_alloc_hw_stats_struct(counter_names, count, RDMA_HW_STATS_DEFAULT_LIFESPAN);
+	return rdma_alloc_hw_stats_struct(weft_counter_names, count,
+					  RDMA_HW_STATS_DEFAULT_LIFESPAN);
 }
 
 int weft_query_counters(struct ib_device *ib, struct rdma_hw_stats *stats, u32 port, int index)

@@ -144,6 +144,11 @@ add_device() {
 	echo 0 >"/sys/class/infiniband/${DEVICE[$1]}/ports/1/hw_counters/lifespan"
 }
 
+# set_device HOST SETTING VALUE
+set_device() {
+	echo "$3" >"/sys/class/infiniband/${DEVICE[$1]}/weft/$2"
+}
+
 host_is_ready() {
 	port_is "$1" ACTIVE && gid_index "$1" "${IP4[$1]}" &&
 		{ ! has_ipv6 || { gid_index "$1" "${IP6[$1]}" && can_find_neighbours "$1"; }; }

@@ -43,10 +43,7 @@ mckey_on_three_hosts() {
 }
 
 limit_reads() {
-	rdma link delete "${DEVICE[$1]}"
-	echo "$2" >/sys/module/weft/parameters/max_rd_atomic
-	add_device "$1" weft
-	wait_for host_is_ready "$1"
+	set_device "$1" max_rd_atomic "$2"
 	expect_match "max_qp_rd_atom:\s+$2"$'\n' "$(ibv_devinfo -v -d "${DEVICE[$1]}")"
 }
 
@@ -66,8 +63,12 @@ limited_peer() {
 }
 
 bad_read_limit() {
-	! echo 129 >/sys/module/weft/parameters/max_rd_atomic || fail "129 was accepted"
-	! echo 0 >/sys/module/weft/parameters/max_rd_atomic || fail "0 was accepted"
+	local depth
+
+	two_hosts
+	for depth in 0 129 272 -1 many; do
+		! set_device a max_rd_atomic $depth || fail "$depth was accepted"
+	done
 }
 
 ONCE=1 testcase foreign-peer foreign_peer

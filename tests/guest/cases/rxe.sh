@@ -16,9 +16,8 @@ with_rxe() {
 
 # The kernel cuts a batch up on its way into rxe's socket, and rxe checks each ICRC.
 forced_batches() {
-	rmmod weft
-	modprobe weft force_batching=1
 	two_hosts weft rxe
+	set_device a force_batching 1
 	COUNT=10 pingpong rc 65536
 	expect_counter weft_a tx_batches -ge 10
 }

@@ -26,7 +26,7 @@ on_loopback() {
 	ip -n a link set lo up
 	add_device a weft
 	wait_for host_is_ready a
-	echo 0 >/sys/module/weft/parameters/shortcut
+	set_device a shortcut 0
 	SERVER=a FAMILY=4 verbs_test "$BASICS"
 	SERVER=a FAMILY=6 verbs_test "$BASICS"
 	expect_counter weft_a shortcut_packets -eq 0
@@ -34,8 +34,9 @@ on_loopback() {
 
 # own_address SHORTCUT -ge|-eq PACKETS
 own_address() {
-	echo "$1" >/sys/module/weft/parameters/shortcut
-	within_host verbs_test "$BASICS:$RELIABLE:Protection.Remote*:NotReady.*"
+	two_hosts
+	set_device a shortcut "$1"
+	SERVER=a verbs_test "$BASICS:$RELIABLE:Protection.Remote*:NotReady.*"
 	expect_counter weft_a shortcut_packets "$2" "$3"
 }
 

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Fits Weft's device operations into an older kernel's struct ib_device_ops. */
+#ifndef WEFT_COMPAT_OPS_H
+#define WEFT_COMPAT_OPS_H
+
+#include <rdma/uverbs_ioctl.h>
+
+#include "probed.h"
+#include "verbs/cq.h"
+#include "verbs/mr.h"
+
+#ifdef WEFT_HAVE_CREATE_CQ_BUNDLE
+#define weft_compat_create_cq weft_cq_create
+#else
+static inline int weft_compat_create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
+					struct ib_udata *udata)
+{
+	if (!udata)
+		return weft_cq_create(ib, attr, NULL);
+	return weft_cq_create(ib, attr,
+			      container_of(udata, struct uverbs_attr_bundle, driver_udata));
+}
+#endif
+
+#ifdef WEFT_HAVE_RESIZE_USER_CQ
+#define weft_compat_resize_cq weft_cq_resize
+#else
+#define resize_user_cq resize_cq
+static inline int weft_compat_resize_cq(struct ib_cq *ib, int entries, struct ib_udata *udata)
+{
+	return weft_cq_resize(ib, entries, udata);
+}
+#endif
+
+#ifdef WEFT_HAVE_REG_MR_DMAH
+#define weft_compat_register_mr weft_mr_register
+#else
+static inline struct ib_mr *weft_compat_register_mr(struct ib_pd *pd, u64 start, u64 length,
+						    u64 iova, int access, struct ib_udata *udata)
+{
+	return weft_mr_register(pd, start, length, iova, access, NULL, udata);
+}
+#endif
+
+#endif /* WEFT_COMPAT_OPS_H */

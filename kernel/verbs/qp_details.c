@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The names are user ABI. Any user may read these, so they include no key. */
+
+#include <linux/inet.h>
+#include <net/ipv6.h>
+#include <net/netlink.h>
+
+#include "verbs/qp.h"
+#include "verbs/qp_details.h"
+
+static bool put_traffic(struct sk_buff *skb, const struct weft_endpoint *endpoint)
+{
+	const struct weft_runner *requester = &endpoint->requester;
+	const struct weft_runner *responder = &endpoint->responder;
+
+	return !rdma_nl_put_driver_u64(skb, "tx_bytes", requester->sender.bytes_sent +
+							responder->sender.bytes_sent) &&
+	       !rdma_nl_put_driver_u64(skb, "rx_bytes", requester->inbox.bytes_taken +
+							responder->inbox.bytes_taken);
+}
+
+static bool put_peer(struct sk_buff *skb, const struct weft_path *path,
+		     const struct weft_port *port)
+{
+	const struct in6_addr *ip = &path->flow.dest;
+	char text[INET6_ADDRSTRLEN];
+
+	if (port->fabric)
+		return !rdma_nl_put_driver_u32(skb, "peer_lid", path->dlid);
+
+	if (ipv6_addr_v4mapped(ip))
+		snprintf(text, sizeof(text), "%pI4", &ip->s6_addr32[3]);
+	else
+		snprintf(text, sizeof(text), "%pI6c", ip);
+	return !rdma_nl_put_driver_string(skb, "peer", text);
+}
+
+static bool put_path(struct sk_buff *skb, const struct weft_endpoint *endpoint,
+		     const struct weft_path *path)
+{
+	return put_peer(skb, path, endpoint->port) &&
+	       !rdma_nl_put_driver_u32(skb, "batching", weft_path_batches(path, endpoint->port)) &&
+	       !rdma_nl_put_driver_u32(skb, "selective", READ_ONCE(path->selective)) &&
+	       !rdma_nl_put_driver_u32(skb, "shortcut", weft_endpoint_takes_shortcut(endpoint));
+}
+
+static bool put_recovery(struct sk_buff *skb, const struct weft_endpoint *endpoint)
+{
+	const struct weft_recovery *recovery = &endpoint->qp.requester.recovery;
+
+	return !rdma_nl_put_driver_u64(skb, "rtt_ns", recovery->srtt_ns) &&
+	       !rdma_nl_put_driver_u32(skb, "window", recovery->window) &&
+	       !rdma_nl_put_driver_u32(skb, "in_flight", weft_requester_flight(&endpoint->qp)) &&
+	       !rdma_nl_put_driver_u64(skb, "retransmitted", endpoint->retransmitted);
+}
+
+static bool put_details(struct sk_buff *skb, const struct weft_endpoint *endpoint)
+{
+	const struct weft_path *path;
+
+	path = rcu_dereference_protected(endpoint->path,
+					 lockdep_is_held(&endpoint->requester.lock));
+	return put_traffic(skb, endpoint) &&
+	       (!path || put_path(skb, endpoint, path)) &&
+	       (endpoint->qp.service != WEFT_SERVICE_RC || put_recovery(skb, endpoint));
+}
+
+int weft_qp_put_details(struct sk_buff *skb, struct ib_qp *ib)
+{
+	struct weft_endpoint *endpoint = weft_verbs_qp_of(ib)->endpoint;
+	struct nlattr *table = nla_nest_start(skb, RDMA_NLDEV_ATTR_DRIVER);
+	bool fits;
+
+	if (!table)
+		return -EMSGSIZE;
+
+	weft_endpoint_pause(endpoint);
+	fits = put_details(skb, endpoint);
+	weft_endpoint_resume(endpoint);
+	if (!fits) {
+		nla_nest_cancel(skb, table);
+		return -EMSGSIZE;
+	}
+	nla_nest_end(skb, table);
+	return 0;
+}
