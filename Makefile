@@ -16,16 +16,18 @@ DURATION := 2## the seconds that each of those runs lasts
 MINUTES := 30## how long the soak lasts
 SEED := 1## the number that fixes the order of its steps
 
+VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 CXXFLAGS ?= -O2 -g
 override CPPFLAGS += -Iinclude
 override CXXFLAGS += -std=c++20 -Wall -Wextra -Wshadow -Werror
 
 BUILD_PACKAGES := g++ make pkgconf libelf1 libibverbs-dev libcli11-dev libevent-dev libfmt-dev \
-	libibmad-dev libibumad-dev libnl-genl-3-dev libssl-dev nlohmann-json3-dev zlib1g-dev
+	libibmad-dev libibumad-dev libkmod-dev libnl-genl-3-dev librdmacm-dev libssl-dev \
+	nlohmann-json3-dev zlib1g-dev
 GUEST_PACKAGES := $(BUILD_PACKAGES) qemu-system-x86 busybox-static kmod xz-utils iproute2 ethtool \
 	procps ibverbs-utils ibverbs-providers rdmacm-utils perftest infiniband-diags libopensm9 \
 	libosmcomp5 libosmvendor5 libwrap0
-TEST_PACKAGES := $(GUEST_PACKAGES) libcmocka-dev libgtest-dev librdmacm-dev tcpdump python3-scapy
+TEST_PACKAGES := $(GUEST_PACKAGES) libcmocka-dev libgtest-dev jq tcpdump python3-scapy
 LINT_PACKAGES = $(TEST_PACKAGES) sparse clang-format clang-tidy shellcheck perl pyflakes3
 
 # Each build.mk adds to these. The provider's also sets PROVIDER and PROVIDER_ABIS.
@@ -80,10 +82,13 @@ install-provider: provider ## install only the provider, to go with a module fro
 	done
 	echo 'driver weft' | install -D -m 644 /dev/stdin $(DESTDIR)/etc/libibverbs.d/weft.driver
 
-install-tools: tools ## install only the weft command, with its systemd units and udev rule
+install-tools: tools ## install only the weft command, with its units, udev rules and manual
 	install -C -D $(TOOL) $(DESTDIR)/usr/bin/weft
 	install -C -D -m 644 -t $(DESTDIR)/usr/lib/systemd/system udev/*.service
 	install -C -D -m 644 -t $(DESTDIR)/usr/lib/udev/rules.d udev/*.rules
+	install -C -D -m 644 -t $(DESTDIR)/usr/share/man/man5 Documentation/man/*.5
+	install -C -D -m 644 -t $(DESTDIR)/usr/share/man/man8 Documentation/man/*.8
+	install -C -D -m 644 tools/completion.bash $(DESTDIR)/usr/share/bash-completion/completions/weft
 
 clean: ## remove what was built
 	rm -rf $(BUILD)

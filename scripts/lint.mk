@@ -4,7 +4,7 @@
 
 LINTERS := $(addprefix lint-,checkpatch sparse format tidy scripts)
 # Most of clang-tidy's time goes on headers, so each of these folders is read as one file.
-TIDY_FOLDERS := tools/fabric tests/provider tests/sim tests/unit/fabric \
+TIDY_FOLDERS := $(addprefix tools/,admin doctor fabric) tests/provider tests/sim tests/unit/fabric \
 	$(addprefix tests/guest/,fabric faults ofi verbs)
 TIDY_FOLDER_TARGETS := $(addprefix lint-tidy/,$(TIDY_FOLDERS))
 TIDY_TARGETS := $(addprefix lint-tidy/,$(sort $(filter-out $(TIDY_FOLDERS:=/%),$(CXX_SOURCES))))
@@ -16,7 +16,7 @@ CXX_DIRECTORIES = $(filter-out $(call directories_of,*.c),$(call directories_of,
 CXX_FILES = $(call find_files,lib tools tests,-name '*.[ch]pp') \
 	$(wildcard $(CXX_DIRECTORIES:%=%*.h))
 C_FILES = $(filter-out $(CXX_FILES),$(call find_files,kernel include tests,-name '*.[ch]'))
-SHELL_FILES = $(shell grep -rlE '^.(!/bin/(ba)?sh| shellcheck shell=)' .ci kernel scripts tests)
+SHELL_FILES = $(shell grep -rlE '^.(!/bin/(ba)?sh| shellcheck shell=)' .ci debian kernel scripts tests tools)
 
 .PHONY: lint lint-packages $(LINTERS) $(TIDY_TARGETS) $(TIDY_FOLDER_TARGETS)
 

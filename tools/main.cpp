@@ -5,20 +5,129 @@
 
 #include <CLI/CLI.hpp>
 
+#include "admin/changes.h"
+#include "admin/lasting.h"
+#include "admin/netns.h"
+#include "admin/status.h"
+#include "admin/top.h"
+#include "doctor/doctor.h"
 #include "fabric/agent.h"
 #include "fabric/server.h"
+#include "system.h"
 
 namespace {
 
+using namespace weft;
 using namespace weft::fabric;
 
 struct Options {
+    admin::Link link;
+    bool persist = false;
+    std::vector<std::string> assignments;
+    std::string file = admin::kLastingFile;
+    bool only_check = false;
+    bool json = false;
+    admin::TopOptions top;
+    std::string peer;
+    // Set by a command that has already said why.
+    bool failed = false;
+
     std::string key_file;
     uint16_t port = kDefaultPort;
     Settings settings;
     std::string device;
     std::vector<std::string> addresses;
 };
+
+CLI::App* add_device_command(CLI::App& app, const char* name, const char* description,
+                             Options& options) {
+    CLI::App* command = app.add_subcommand(name, description);
+
+    command->add_option("--netns", options.link.netns, "A network namespace's name, PID or path")
+        ->type_name("NS");
+    return command;
+}
+
+void add_add(CLI::App& app, Options& options) {
+    CLI::App* command = add_device_command(app, "add", "Add a device, and print its name", options);
+
+    command->add_option("INTERFACE", options.link.interface, "A network interface")->required();
+    command->add_option("--mode", options.link.mode, "roce or ib")
+        ->type_name("MODE")
+        ->capture_default_str();
+    command->add_option("--name", options.link.name, "The default is the first free weftN")
+        ->type_name("NAME");
+    command->add_flag("--persist", options.persist, "Bring it back whenever the interface appears");
+    command->callback([&options] { admin::add(options.link, options.persist); });
+}
+
+void add_remove(CLI::App& app, Options& options) {
+    CLI::App* command = add_device_command(app, "remove", "Remove a device for good", options);
+
+    command->add_option("NAME", options.link.name, "The device")->required();
+    command->callback([&options] { admin::remove(options.link.name, options.link.netns); });
+}
+
+void add_set(CLI::App& app, Options& options) {
+    CLI::App* command = add_device_command(app, "set", "Show or change settings", options);
+
+    command->add_option("NAME", options.link.name, "The device")->required();
+    command->add_option("SETTING=VALUE", options.assignments,
+                        "force_batching=on|off, max_rd_atomic=1..128 or shortcut=on|off");
+    command->add_flag("--persist", options.persist, "Keep them with a lasting device");
+    command->callback([&options] {
+        admin::set(options.link.name, options.assignments, options.link.netns, options.persist);
+    });
+}
+
+void add_restore(CLI::App& app, Options& options) {
+    CLI::App* command = app.add_subcommand("restore", "Add the lasting devices that are missing");
+
+    command->add_option("--file", options.file, "Their list")
+        ->check(CLI::ExistingFile)
+        ->capture_default_str();
+    command->add_flag("--check", options.only_check, "Only print the list as it is understood");
+    command->callback([&options] {
+        options.failed =
+            !(options.only_check ? admin::check_lasting : admin::restore)(options.file);
+    });
+}
+
+void add_status(CLI::App& app, Options& options) {
+    CLI::App* command = add_device_command(app, "status", "Show devices and their peers", options);
+
+    command->add_flag("--json", options.json, "For scripts");
+    command->callback([&options] {
+        admin::enter_netns(options.link.netns);
+        admin::show_status(options.json);
+    });
+}
+
+void add_top(CLI::App& app, Options& options) {
+    CLI::App* command = add_device_command(app, "top", "Watch each process and QP", options);
+
+    command->add_option("NAME", options.top.device, "Only this device");
+    command->add_option("--interval", options.top.seconds, "Seconds between frames")
+        ->check(CLI::Range(0.1, 3600.0))
+        ->capture_default_str();
+    command->add_option("--count", options.top.count, "Stop after so many frames")
+        ->check(CLI::Range(1, INT_MAX));
+    command->callback([&options] {
+        admin::enter_netns(options.link.netns);
+        admin::show_top(options.top);
+    });
+}
+
+void add_doctor(CLI::App& app, Options& options) {
+    CLI::App* command =
+        add_device_command(app, "doctor", "Say what is wrong, and how to fix it", options);
+
+    command->add_option("PEER", options.peer, "Also check the way to this host");
+    command->callback([&options] {
+        admin::enter_netns(options.link.netns);
+        options.failed = !doctor::examine(options.peer);
+    });
+}
 
 CLI::App* add_fabric_command(CLI::App& fabric, const char* name, const char* description,
                              Options& options) {
@@ -68,10 +177,15 @@ void add_join(CLI::App& fabric, Options& options) {
 
 int main(int argc, char** argv) try {
     CLI::App app("RDMA over any Ethernet interface", "weft");
-    CLI::App* fabric = app.add_subcommand("fabric", "Run an InfiniBand subnet");
     Options options;
 
+    app.set_version_flag("--version", "weft " VERSION);
     app.require_subcommand(1);
+    for (const auto add :
+         {add_add, add_remove, add_set, add_restore, add_status, add_top, add_doctor})
+        add(app, options);
+
+    CLI::App* fabric = app.add_subcommand("fabric", "Run an InfiniBand subnet");
     fabric->require_subcommand(1);
     add_serve(*fabric, options);
     add_join(*fabric, options);
@@ -80,8 +194,9 @@ int main(int argc, char** argv) try {
     } catch (const CLI::ParseError& error) {
         return app.exit(error) ? 2 : 0;
     }
-    return 0;
+    check(std::fflush(stdout), "cannot write");
+    return options.failed;
 } catch (const std::exception& error) {
     (void)std::fprintf(stderr, "weft: %s\n", error.what());
-    return 1;
+    return dynamic_cast<const admin::BadWord*>(&error) ? 2 : 1;
 }

@@ -10,8 +10,8 @@ FUZZ_SOURCES := $(wildcard tests/fuzz/*.cpp)
 FUZZ_OBJECTS := $(FUZZ_SOURCES:%.cpp=$(BUILD)/%.o)
 FUZZ_HARNESS := $(filter-out $(ALL_FUZZERS:%=$(BUILD)/tests/fuzz/%.o),$(FUZZ_OBJECTS))
 FUZZ_ENGINE := $(ENGINE_SOURCES:%.c=$(BUILD)/fuzzed/%.o)
-FUZZ_SWITCH := $(patsubst %,$(BUILD)/fuzzed/tools/fabric/%.o,counters fabric forwarding ip message \
-	packet port router routes switch topology)
+FUZZ_SWITCH := $(patsubst %,$(BUILD)/fuzzed/tools/%.o,ip \
+	$(addprefix fabric/,counters fabric forwarding message packet port router routes switch topology))
 FUZZ_PROGRAMS := $(ALL_FUZZERS:%=$(BUILD)/tests/fuzz/%)
 FUZZ_PACKAGES := $(BUILD_PACKAGES) clang libclang-rt-14-dev llvm
 

@@ -100,7 +100,7 @@ void run(Input& input) {
     while (input.remaining_bytes()) {
         const uint64_t id = input.up_to(4);
         const fabric::Peer peer{
-            id, *fabric::Ip::parse(id == 4 ? "fd00::1" : "10.0.0." + std::to_string(id)), {}};
+            id, *weft::Ip::parse(id == 4 ? "fd00::1" : "10.0.0." + std::to_string(id)), {}};
 
         if (input.flip())
             try_datagram(input, switches, peer);

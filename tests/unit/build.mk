@@ -23,6 +23,9 @@ HOST_TESTS += $(BUILD)/tests/fabric-test
 $(FABRIC_UNIT_OBJECTS) lint-tidy/tests/unit/fabric: private override CPPFLAGS += $(ENGINE_CPPFLAGS) -Itools
 $(FABRIC_UNIT_OBJECTS): private override CXXFLAGS += -O0 -g1
 
-$(BUILD)/tests/fabric-test: $(FABRIC_UNIT_OBJECTS) $(filter-out %/main.o,$(TOOL_OBJECTS)) \
+$(BUILD)/tests/fabric-test: $(FABRIC_UNIT_OBJECTS) $(FABRIC_OBJECTS) \
 		$(filter $(BUILD)/sanitized/kernel/subnet/%,$(SANITIZED_ENGINE))
 	$(CXX) $(LDFLAGS) $(SANITIZE) -o $@ $^ $(TOOL_LIBS) -lgtest_main -lgtest -pthread
+
+HOST_TESTS += tests/unit/command
+tests/unit/command: | $(TOOL)

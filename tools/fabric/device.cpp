@@ -11,11 +11,6 @@ namespace {
 
 constexpr size_t kMaxRequest = WEFT_MAX_NEIGHBOURS * sizeof(weft_neighbour) + 256;
 
-void check_netlink(int result) {
-    if (result < 0)
-        throw std::runtime_error(fmt::format("netlink: {}", nl_geterror(result)));
-}
-
 weft_neighbour neighbour(const Ip& ip, uint16_t slot) {
     weft_neighbour neighbour{.ip = {}, .slot = slot, .reserved = 0};
 

@@ -2,12 +2,10 @@
 // An InfiniBand device of the kernel module, as include/weft/fabric.h lets one process steer it.
 #pragma once
 
-#include <netlink/msg.h>
-#include <netlink/netlink.h>
 #include <weft/fabric.h>
 
+#include "../libnl.h"
 #include "message.h"
-#include "system.h"
 
 namespace weft::fabric {
 
@@ -41,13 +39,13 @@ public:
     void detach();
 
 private:
-    using Request = Owned<nl_msg, nlmsg_free>;
+    using Request = NetlinkMessage;
 
     Request begin(weft_genl_command command) const;
     void execute(const Request& request);
 
     std::string name_;
-    Owned<nl_sock, nl_socket_free> socket_;
+    NetlinkSocket socket_;
     int family_ = 0;
     int error_ = 0;
     Status status_;

@@ -6,7 +6,7 @@
 
 #include <vector>
 
-#include "system.h"
+#include "../system.h"
 
 namespace weft::fabric {
 namespace {

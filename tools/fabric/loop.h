@@ -7,8 +7,8 @@
 #include <exception>
 #include <functional>
 
+#include "../system.h"
 #include "message.h"
-#include "system.h"
 
 namespace weft::fabric {
 

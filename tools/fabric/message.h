@@ -7,7 +7,7 @@
 #include <string_view>
 #include <variant>
 
-#include "ip.h"
+#include "../ip.h"
 
 namespace weft::fabric {
 

@@ -5,6 +5,8 @@
 
 # shellcheck source=tests/compat/conda.sh
 source "$TOP/tests/compat/conda.sh"
+# shellcheck source=tests/guest/admin/lib.sh
+source "$TOP/tests/guest/admin/lib.sh"
 
 # The provider learns where each verb goes, so these call every family of verbs.
 VERBS='Limits.Device*:Limits.Port*:Data.BothDirections/Rc*:Atomic.FetchAddWraps/*'
@@ -28,6 +30,17 @@ traffic() {
 	crossing 10 10 own_verbs_test
 }
 
+doctor() {
+	local fix="export RDMAV_DRIVERS=$RDMAV_DRIVERS"
+
+	two_hosts
+	export CONDA_PREFIX=$PREFIX
+	exits 0 'ok +conda' on a weft doctor
+	unset RDMAV_DRIVERS
+	exits 1 "FAIL +conda .*$fix" on a weft doctor
+}
+
+testcase doctor within rdma-core-65 doctor
 while read -r environment; do
 	[[ $environment != rdma-core-* ]] || testcase "${environment##*-}" within "$environment" traffic
 done <"$TOP/tests/compat/environments"

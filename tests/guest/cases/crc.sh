@@ -15,11 +15,11 @@ calling() {
 
 	mountpoint -q $tracing || mount -t tracefs tracefs $tracing
 	echo 0 >$tracing/options/record-cmd
-	echo "p:weft/crc weft:$1" >$tracing/kprobe_events
-	echo 1 >$tracing/events/weft/crc/enable
+	echo "p:probes/crc weft:$1" >$tracing/kprobe_events
+	echo 1 >$tracing/events/probes/crc/enable
 	"${@:2}"
 	read -r _ calls _ <$tracing/kprobe_profile
-	echo 0 >$tracing/events/weft/crc/enable
+	echo 0 >$tracing/events/probes/crc/enable
 	: >$tracing/kprobe_events
 	((calls > 0)) || fail "$1 was never called"
 }

@@ -48,15 +48,15 @@ trace_keys() {
 	echo 0 >$TRACING/options/record-cmd
 	at_exit stop_tracing
 	for name in mr_register_fast host_change_key host_invalidate; do
-		echo "r64:weft/$name weft:weft_$name result=\$retval:u8" >>$TRACING/kprobe_events
-		echo hist:keys=result >$TRACING/events/weft/$name/trigger
+		echo "r64:probes/$name weft:weft_$name result=\$retval:u8" >>$TRACING/kprobe_events
+		echo hist:keys=result >$TRACING/events/probes/$name/trigger
 	done
 }
 
 stop_tracing() {
 	local trigger
 
-	for trigger in "$TRACING"/events/weft/*/trigger; do
+	for trigger in "$TRACING"/events/probes/*/trigger; do
 		echo '!hist:keys=result' >>"$trigger"
 	done
 	: >$TRACING/kprobe_events
@@ -65,7 +65,7 @@ stop_tracing() {
 # times_returned FUNCTION VALUE
 times_returned() {
 	awk -v value="$2" '$2 == "result:" && $3 == value { count = $6 } END { print count + 0 }' \
-		"$TRACING/events/weft/$1/hist"
+		"$TRACING/events/probes/$1/hist"
 }
 
 # expect_key_changes REGISTRATIONS LOCAL_INVALIDATIONS REMOTE_INVALIDATIONS: at least so many succeeded.

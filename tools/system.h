@@ -12,7 +12,7 @@
 #include <system_error>
 #include <utility>
 
-namespace weft::fabric {
+namespace weft {
 
 template <auto Free>
 struct Freeing {
@@ -39,8 +39,9 @@ T* allocated(T* object) {
 
 class Descriptor {
 public:
-    // Takes what socket() returned.
-    explicit Descriptor(int fd) : fd_(check(fd, "cannot open a socket")) {}
+    // Takes what the call that opens it returned.
+    explicit Descriptor(int fd, const std::string& failure = "cannot open a socket")
+        : fd_(check(fd, failure)) {}
     Descriptor(const Descriptor&) = delete;
     Descriptor& operator=(const Descriptor&) = delete;
     ~Descriptor() {
@@ -59,4 +60,4 @@ inline void log(const std::string& line) {
     (void)std::fputs(fmt::format("weft: {}\n", line).c_str(), stderr);
 }
 
-}  // namespace weft::fabric
+}  // namespace weft

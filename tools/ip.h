@@ -11,12 +11,13 @@
 #include <string>
 #include <vector>
 
-namespace weft::fabric {
+namespace weft {
 
 struct Ip {
     static std::optional<Ip> parse(const std::string& text);
 
     bool is_ipv4() const;
+    bool is_link_local() const;
     std::string text() const;
     // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the default
     auto operator<=>(const Ip&) const = default;
@@ -53,4 +54,4 @@ private:
 // The interface's address from which to reach `peer`, if it has one of that family.
 std::optional<SocketAddress> choose_source(unsigned int ifindex, const SocketAddress& peer);
 
-}  // namespace weft::fabric
+}  // namespace weft

@@ -12,7 +12,7 @@
 
 #include "system.h"
 
-namespace weft::fabric {
+namespace weft {
 namespace {
 
 constexpr std::array<uint8_t, 12> kIpv4Prefix = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
@@ -22,10 +22,6 @@ bool share_subnet(const Ip& one, const Ip& other, const Ip& mask) {
         if ((one.bytes[i] ^ other.bytes[i]) & mask.bytes[i])
             return false;
     return true;
-}
-
-bool is_link_local(const Ip& ip) {
-    return ip.bytes[0] == 0xfe && (ip.bytes[1] & 0xc0) == 0x80;
 }
 
 }  // namespace
@@ -41,6 +37,10 @@ std::optional<Ip> Ip::parse(const std::string& text) {
 
 bool Ip::is_ipv4() const {
     return std::equal(kIpv4Prefix.begin(), kIpv4Prefix.end(), bytes.begin());
+}
+
+bool Ip::is_link_local() const {
+    return bytes[0] == 0xfe && (bytes[1] & 0xc0) == 0x80;
 }
 
 std::string Ip::text() const {
@@ -125,10 +125,10 @@ std::optional<SocketAddress> choose_source(unsigned int ifindex, const SocketAdd
         const SocketAddress own(each->ifa_addr);
         if (share_subnet(own.ip(), peer.ip(), SocketAddress(each->ifa_netmask).ip()))
             return own;
-        if (!fallback && !is_link_local(own.ip()))
+        if (!fallback && !own.ip().is_link_local())
             fallback = own;
     }
     return fallback;
 }
 
-}  // namespace weft::fabric
+}  // namespace weft

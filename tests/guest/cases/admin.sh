@@ -1,0 +1,129 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# Adding, removing and setting up devices with the weft command.
+
+# shellcheck source=tests/guest/admin/lib.sh
+source "$TOP/tests/guest/admin/lib.sh"
+
+# expect_status FILTER JSON [OPTION]...
+expect_status() {
+	local found
+
+	found=$(weft status --json "${@:3}" | jq -c "$1")
+	[[ $found == "$2" ]] || fail "$1 is $found, expected $2"
+}
+
+add_and_remove() {
+	begin_lasting
+	exits 0 '^There is no Weft device' weft status
+	rmmod weft
+	exits 0 '^weft0$' weft add veth_a
+	exits 0 '^weft1$' weft add veth_a --mode ib
+	exits 0 '^mine$' weft add veth_b --name mine
+	expect_status '[.devices[] | .name, .mode, .interface]' \
+		'["mine","roce","veth_b","weft0","roce","veth_a","weft1","ib","veth_a"]'
+
+	exits 1 'veth_a already has the RoCE device weft0' weft add veth_a
+	exits 1 'named mine exists' weft add lo --name mine
+	exits 1 'no interface named eth9' weft add eth9
+	exits 1 'needs root' "${AS_NOBODY[@]}" weft add lo
+	exits 1 'no Weft device named weft9' weft remove weft9
+
+	weft remove weft0
+	exits 0 '^weft0$' weft add lo
+	[[ ! -e $LASTING ]] || fail "a device was made to last"
+}
+
+beside_rxe() {
+	begin_lasting
+	modprobe rdma_rxe
+	rdma link add rxe0 type rxe netdev veth_b
+	exits 1 'rdma_rxe holds its UDP port' weft add veth_a
+	exits 1 'no Weft device named rxe0' weft remove rxe0
+	exits 0 '^weft0$' weft add veth_a --mode ib
+	expect_status '[.devices[].name]' '["weft0"]'
+}
+
+lasting() {
+	begin_lasting
+	weft add veth_a
+	weft add veth_a --name weft0 --persist
+	weft set weft0 max_rd_atomic=16 --persist
+	weft set weft0 shortcut=off
+	exits 0 '^weft0 veth_a mode=roce max_rd_atomic=16$' cat $LASTING
+	exits 1 'weft0 is a lasting device on veth_a' weft add veth_b --name weft0
+
+	printf '%s\r\n' 'bad veth_b mode=token-ring' ' later veth_c # is not there' 'ib veth_b mode = ib' \
+		>>$LASTING
+	rmmod weft
+	exits 1 "$LASTING:2: 'token-ring' is not a mode" weft restore
+	expect_status '[.devices[] | .name, .lasting], .devices[1].settings, [.absent[].name]' \
+		'["ib",true,"weft0",true]
+{"force_batching":0,"max_rd_atomic":16,"shortcut":1}
+["later"]'
+
+	weft remove bad
+	weft remove weft0
+	exits 0 '^$' weft restore
+	exits 0 $'^ later veth_c # is not there\r\nib veth_b mode = ib\r$' cat $LASTING
+	[[ ! -e /sys/class/infiniband/weft0 ]] || fail "a removed device came back"
+}
+
+full_disk() {
+	begin_lasting
+	mkdir -p ${LASTING%/*}
+	mount -t tmpfs -o size=4k tmpfs ${LASTING%/*}
+	at_exit "umount ${LASTING%/*}"
+	echo 'old veth_c' >$LASTING
+	exits 1 'No space left' weft add veth_a --persist
+	exits 0 '^old veth_c$' cat $LASTING
+	expect_status .devices '[]'
+}
+
+leave_exclusive_mode() {
+	ip -all netns delete
+	wait_for rdma system set netns shared 2>/dev/null
+}
+
+# Each namespace's device is then out of the others' sight.
+namespaces() {
+	wait_for rdma system set netns exclusive 2>/dev/null
+	at_exit leave_exclusive_mode
+	begin_lasting
+	ip netns add a
+	ip link set veth_a netns a
+	exits 0 '^weft0$' weft add veth_a --netns a --persist
+	exits 0 '^weft1$' weft add veth_b
+	exits 2 'needs --netns with its name' on a weft add lo --persist
+	exits 1 'cannot enter the network namespace b' weft add lo --netns b
+	expect_status '[.devices[].name, .absent[].netns]' '["weft1","a"]'
+	expect_status '[.devices[].name]' '["weft0"]' --netns a
+
+	ip -n a link set veth_a netns 1
+	ip link set veth_a netns a
+	wait_for test ! -e /sys/devices/weft.0/infiniband/weft0
+	weft restore
+	on a rdma link show weft0/1
+	weft remove weft0
+	exits 0 '^$' on a rdma link show
+}
+
+settings() {
+	two_hosts
+	weft set weft_a max_rd_atomic=16 force_batching=on
+	exits 0 $'^force_batching=1\nmax_rd_atomic=16\nshortcut=1$' "${AS_NOBODY[@]}" weft set weft_a
+	exits 0 'max_qp_rd_atom:\s+16\s' ibv_devinfo -v -d weft_a
+	exits 0 'max_qp_rd_atom:\s+128\s' ibv_devinfo -v -d weft_b
+	exits 2 'from 1 to 128' weft set weft_a shortcut=off max_rd_atomic=129
+	exits 1 'not a lasting device' weft set weft_a shortcut=off --persist
+	exits 0 'shortcut=1' weft set weft_a
+	! set_device a max_rd_atomic 129 || fail "the kernel took a depth of 129"
+}
+
+testcase add-and-remove add_and_remove
+LONG=1 testcase beside-rxe beside_rxe
+ONCE=1 testcase lasting lasting
+ONCE=1 testcase full-disk full_disk
+ONCE=1 testcase namespaces namespaces
+ONCE=1 testcase settings settings

@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# What "weft status", "weft top", "rdma resource" and the tracepoints show of traffic.
+
+# shellcheck source=tests/guest/admin/lib.sh
+source "$TOP/tests/guest/admin/lib.sh"
+
+TRACING=/sys/kernel/debug/tracing
+
+# Sets $writer. The rate is in bits a second.
+start_lossy_writer() {
+	two_hosts
+	send_single_packets a
+	tc -n a qdisc add dev eth0 root netem loss 2% rate 8mbit
+	start_server ib_write_bw -F -d weft_b -R -n 1000000 -s 16384
+	ip netns exec a ib_write_bw -F -d weft_a -R -n 1000000 -s 16384 "${IP4[b]}" &
+	writer=$!
+	await_traffic b 300000
+}
+
+live_state() {
+	local number='[1-9][0-9]*' rate='[0-9]+\.[0-9]+' frame index
+
+	start_lossy_writer
+	exits 0 "peer ${IP4[b]} batching 1 selective 1 shortcut 0 rtt_ns $number window $number" \
+		on a rdma -dd resource show qp link weft_a/1 type RC
+
+	index=$(gid_index a "${IP4[a]}")
+	exits 0 "GID $index +${IP4[a]}  \(use this index\).*peer +${IP4[b]}: qps 2, batching 2" \
+		on a "${AS_NOBODY[@]}" weft status
+	exits 0 "^a $index ${IP4[b]} 2$" jq -r \
+		'.devices[0] | "\(.netns) \(.gid_index) \(.peers[0].address) \(.peers[0].selective)"' \
+		<<<"$(weft status --json)"
+
+	frame=$(weft top weft_a --count 1 --interval $((SLOWDOWN > 1 ? 4 : 2)))
+	echo "$frame"
+	expect_match "$writer +2 +($rate) +$rate +$number ib_write_bw" "$frame"
+	awk "BEGIN { exit !(${BASH_REMATCH[1]} > 0 && ${BASH_REMATCH[1]} < 1.5) }" ||
+		fail "that rate does not fit a link of 1 MB/s"
+	expect_match "weft_a +$number RC +RTS +$writer +$rate +$rate +$number +$rate +$number +[0-9]+ ${IP4[b]}" \
+		"$frame"
+	[[ $frame != *weft_b* ]] || fail "another device was shown"
+
+	weft top --interval 0.1 --count 10 >/run/top.log &
+	wait_for test -s /run/top.log
+	weft remove weft_a
+	wait $!
+}
+
+# QEMU before 8.1 may not survive the patching of code that another CPU runs.
+switch_tracing() {
+	echo 0 >/sys/devices/system/cpu/cpu1/online
+	echo "$1" >$TRACING/events/weft/enable
+	echo 1 >/sys/devices/system/cpu/cpu1/online
+}
+
+tracepoints() {
+	local trace
+
+	two_hosts
+	tc -n a qdisc add dev eth0 root netem loss 20%
+	echo 0 >$TRACING/options/record-cmd
+	: >$TRACING/trace
+	switch_tracing 1
+	at_exit 'switch_tracing 0'
+	COUNT=40 pingpong rc 100
+
+	trace=$(<$TRACING/trace)
+	expect_match 'weft_send: dest_qpn=[0-9]+ opcode=0x04 psn=[0-9]+ size=116' "$trace"
+	expect_match 'weft_receive: qpn=[0-9]+ opcode=0x04 psn=[0-9]+ packets=1 payload=100' "$trace"
+	expect_match 'weft_recovery: qpn=[0-9]+ counter=tx_retransmitted_packets ' "$trace"
+	exits 0 '^80$' grep -c 'weft_complete: .* opcode=128 status=0 length=100' <<<"$trace"
+}
+
+testcase live-state live_state
+ONCE=1 testcase tracepoints tracepoints

@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "changes.h"
+
+#include <fcntl.h>
+#include <net/if.h>
+#include <sys/file.h>
+
+#include <chrono>
+#include <thread>
+
+#include "device.h"
+#include "lasting.h"
+#include "netns.h"
+#include "rdma_netlink.h"
+
+namespace weft::admin {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr unsigned int kMaxDefaultNames = 4096;
+// Longer than a device takes to go after its interface has left.
+constexpr auto kPatience = 3s;
+
+// Keeps commands from losing each other's changes to the file, or undoing a removal.
+class Lock {
+public:
+    Lock() : file_(open(kPath, O_RDWR | O_CREAT | O_CLOEXEC, 0600), "this needs root") {
+        check(flock(file_.get(), LOCK_EX), "cannot lock " + std::string(kPath));
+    }
+
+private:
+    static constexpr const char* kPath = "/run/weft.lock";
+    Descriptor file_;
+};
+
+std::string explain_refusal(const Link& link, const std::error_code& error) {
+    if (error == std::errc::operation_not_permitted)
+        return "that needs root on the host itself; from there, give a container a device with "
+               "--netns";
+    if (error == std::errc::address_in_use)
+        return std::filesystem::exists("/sys/module/rdma_rxe") && link.mode == "roce"
+                   ? "rdma_rxe holds its UDP port; unload that with: modprobe -r rdma_rxe"
+                   : "another program holds its UDP port; \"ss -ulpn\" names it";
+    if (!std::filesystem::exists("/sys/module/weft"))
+        return "the weft module did not load; \"weft doctor\" says why";
+    return error.message() + "; \"dmesg\" says more";
+}
+
+// Fails quietly only if the name is taken, perhaps by a device that is out of sight.
+bool try_add(RdmaNetlink& rdma, const Link& link) {
+    try {
+        rdma.add_link(link.name, mode_named(link.mode).link_type, link.interface);
+    } catch (const std::system_error& error) {
+        if (error.code() == std::errc::file_exists)
+            return false;
+        throw std::runtime_error(fmt::format("cannot add a device on {}: {}", link.interface,
+                                             explain_refusal(link, error.code())));
+    }
+    Device::named(link.name).apply(link.settings);
+    return true;
+}
+
+std::runtime_error name_is_taken(const Link& link) {
+    return std::runtime_error(
+        fmt::format("an RDMA device named {} exists, perhaps in another namespace", link.name));
+}
+
+// The devices that the link could describe.
+std::vector<std::string> devices_like(const Link& link) {
+    std::vector<std::string> names;
+
+    for (const Device& device : Device::all())
+        if (device.is_local() && device.interface() == link.interface && device.mode() == link.mode)
+            names.push_back(device.name());
+    return names;
+}
+
+bool exists(const Link& link) {
+    const std::vector<std::string> names = devices_like(link);
+
+    return std::find(names.begin(), names.end(), link.name) != names.end();
+}
+
+void refuse_second_roce(const Link& link) {
+    const std::vector<std::string> names = devices_like(link);
+
+    if (link.mode == "roce" && !names.empty())
+        throw std::runtime_error(
+            fmt::format("{0} already has the RoCE device {1}; to make that one last, run: "
+                        "weft add {0} --name {1} --persist",
+                        link.interface, names.front()));
+}
+
+std::string add_with_free_name(Link link, const Lasting& lasting) {
+    RdmaNetlink rdma;
+    const auto in_sight = rdma.devices();
+
+    for (unsigned int number = 0; number < kMaxDefaultNames; number++) {
+        link.name = fmt::format("weft{}", number);
+        if (!in_sight.contains(link.name) && !lasting.find(link.name) && try_add(rdma, link))
+            return link.name;
+    }
+    throw std::runtime_error(fmt::format("every name up to {} is taken; use --name", link.name));
+}
+
+void check_can_last(const Link& link) {
+    if (link.netns.empty() ? own_netns() != netns_inode("/proc/1/ns/net").value_or(own_netns())
+                           : !is_netns_name(link.netns))
+        throw BadWord("a lasting device in another namespace needs --netns with its name");
+
+    Link named = link;
+    named.name = "weft";
+    Link::parse(named.line());
+}
+
+void delete_device(const std::string& name) {
+    RdmaNetlink rdma;
+    const auto devices = rdma.devices();
+
+    try {
+        if (devices.contains(name))
+            rdma.delete_link(devices.at(name));
+    } catch (const std::system_error& error) {
+        throw std::system_error(error.code(), "cannot remove " + name);
+    }
+}
+
+// A lasting device is found without being told its namespace.
+void enter_netns_of(const std::optional<Link>& lasting, const std::string& netns) {
+    if (!netns.empty())
+        enter_netns(netns);
+    else if (lasting && !lasting->netns.empty() && netns_inode(lasting->netns))
+        enter_netns(lasting->netns);
+}
+
+void restore_link(const Link& link) {
+    if (!link.netns.empty() && !netns_inode("/run/netns/" + link.netns))
+        return;
+    enter_netns(link.netns);
+    if (!if_nametoindex(link.interface.c_str()) || exists(link))
+        return;
+
+    const auto deadline = std::chrono::steady_clock::now() + kPatience;
+    RdmaNetlink rdma;
+    refuse_second_roce(link);
+    while (!try_add(rdma, link)) {
+        if (std::chrono::steady_clock::now() > deadline)
+            throw name_is_taken(link);
+        std::this_thread::sleep_for(200ms);
+    }
+    fmt::print("{}\n", link.name);
+}
+
+bool log_complaints(const Lasting& lasting) {
+    const std::vector<std::string> complaints = lasting.complaints();
+
+    for (const std::string& complaint : complaints)
+        log(complaint);
+    return complaints.empty();
+}
+
+}  // namespace
+
+void add(Link link, bool persist) {
+    mode_named(link.mode);
+    check_interface_name(link.interface);
+    if (!link.name.empty())
+        check_device_name(link.name);
+    if (persist)
+        check_can_last(link);
+
+    const Lock lock;
+    Lasting lasting;
+    if (const auto earlier = lasting.find(link.name)) {
+        link.settings = earlier->settings;
+        if (link != *earlier)
+            throw std::runtime_error(
+                fmt::format("{0} is a lasting device on {1}; first run: weft remove {0}", link.name,
+                            earlier->interface));
+    }
+
+    enter_netns(link.netns);
+    if (!if_nametoindex(link.interface.c_str()))
+        throw std::runtime_error(fmt::format("there is no interface named {}", link.interface));
+
+    const bool is_new = !persist || !exists(link);
+    if (is_new) {
+        refuse_second_roce(link);
+        if (link.name.empty())
+            link.name = add_with_free_name(link, lasting);
+        else if (RdmaNetlink rdma; !try_add(rdma, link))
+            throw name_is_taken(link);
+    }
+    try {
+        if (persist) {
+            lasting.put(link);
+            lasting.save();
+        }
+    } catch (const std::exception&) {
+        if (is_new)
+            delete_device(link.name);
+        throw;
+    }
+    fmt::print("{}\n", link.name);
+}
+
+void remove(const std::string& name, const std::string& netns) {
+    check_device_name(name);
+
+    const Lock lock;
+    Lasting lasting;
+    enter_netns_of(lasting.find(name), netns);
+    if (lasting.erase(name))
+        lasting.save();
+    else
+        Device::named(name);
+    if (Device::find(name))
+        delete_device(name);
+}
+
+void set(const std::string& name, const std::vector<std::string>& assignments,
+         const std::string& netns, bool persist) {
+    Settings settings;
+
+    for (const std::string& word : assignments) {
+        const auto [setting, value] = parse_setting(word);
+        settings[setting] = value;
+    }
+    if (settings.empty()) {
+        enter_netns(netns);
+        for (const auto& [setting, value] : Device::named(name).settings())
+            fmt::print("{}={}\n", setting, value);
+        return;
+    }
+
+    const Lock lock;
+    Lasting lasting;
+    std::optional<Link> link = lasting.find(name);
+    enter_netns_of(link, netns);
+    if (persist) {
+        if (!link)
+            throw std::runtime_error(fmt::format(
+                "{0} is not a lasting device; first run: weft add INTERFACE --name {0} --persist",
+                name));
+        for (const auto& [setting, value] : settings)
+            link->settings[setting] = value;
+        lasting.put(*link);
+        lasting.save();
+    }
+    if (!persist || Device::find(name))
+        Device::named(name).apply(settings);
+}
+
+bool restore(const std::filesystem::path& file) {
+    const Lock lock;
+    const Lasting lasting(file);
+    bool all_well = log_complaints(lasting);
+
+    for (const Link& link : lasting.links())
+        all_well &= in_child([&] {
+            restore_link(link);
+            return true;
+        });
+    return all_well;
+}
+
+bool check_lasting(const std::filesystem::path& file) {
+    const Lasting lasting(file);
+
+    for (const Link& link : lasting.links())
+        fmt::print("{}\n", link.line());
+    return log_complaints(lasting);
+}
+
+}  // namespace weft::admin

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "lasting.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <fstream>
+#include <set>
+#include <sstream>
+
+#include "../system.h"
+
+namespace weft::admin {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
+std::string read_whole(const fs::path& path) {
+    std::string text(Lasting::kMaxBytes + 1, '\0');
+    std::ifstream file(path);
+
+    if (!file && errno == ENOENT)
+        return {};
+    file.read(text.data(), static_cast<std::streamsize>(text.size()));
+    check(file.is_open() && !file.bad() ? 0 : -1, "cannot read " + path.string());
+    text.resize(file.gcount());
+    if (text.size() > Lasting::kMaxBytes)
+        throw std::runtime_error(
+            fmt::format("{} is over the limit of {} KiB", path.string(), Lasting::kMaxBytes >> 10));
+    return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
+}
+
+std::string without_comment(const std::string& line) {
+    return line.substr(0, line.find('#'));
+}
+
+std::string first_word(const std::string& line) {
+    std::string word;
+
+    std::istringstream(without_comment(line)) >> word;
+    return word;
+}
+
+}  // namespace
+
+Lasting::Lasting(fs::path path) : path_(std::move(path)) {
+    std::istringstream file(read_whole(path_));
+    std::set<std::string> names;
+
+    for (std::string text; std::getline(file, text);) {
+        Line& line = lines_.emplace_back();
+
+        line.text = text;
+        if (first_word(text).empty())
+            continue;
+        try {
+            const Link link = Link::parse(without_comment(text));
+
+            if (!names.insert(link.name).second)
+                throw BadWord(link.name + " is named on an earlier line");
+            line.link = link;
+        } catch (const BadWord& error) {
+            line.complaint = fmt::format("{}:{}: {}", path_.string(), lines_.size(), error.what());
+        }
+    }
+}
+
+std::vector<Link> Lasting::links() const {
+    std::vector<Link> links;
+
+    for (const Line& line : lines_)
+        if (line.link)
+            links.push_back(*line.link);
+    return links;
+}
+
+std::vector<std::string> Lasting::complaints() const {
+    std::vector<std::string> complaints;
+
+    for (const Line& line : lines_)
+        if (!line.complaint.empty())
+            complaints.push_back(line.complaint);
+    return complaints;
+}
+
+std::optional<Link> Lasting::find(const std::string& name) const {
+    for (const Line& line : lines_)
+        if (line.link && line.link->name == name)
+            return line.link;
+    return std::nullopt;
+}
+
+void Lasting::put(const Link& link) {
+    for (Line& line : lines_) {
+        if (line.link && line.link->name == link.name) {
+            const size_t comment = line.text.find('#');
+
+            line.text =
+                link.line() + (comment == std::string::npos ? "" : " " + line.text.substr(comment));
+            line.link = link;
+            return;
+        }
+    }
+    lines_.push_back({link.line(), link, {}});
+}
+
+// A second line of that name would otherwise take the first one's place.
+bool Lasting::erase(const std::string& name) {
+    return std::erase_if(lines_, [&](const Line& line) { return first_word(line.text) == name; });
+}
+
+void Lasting::save() const {
+    const fs::path target = fs::weakly_canonical(path_);
+    const std::string draft = target.string() + ".new";
+    const std::string failure = "cannot write " + target.string();
+    std::string text;
+
+    for (const Line& line : lines_)
+        text += line.text + '\n';
+    if (text.size() > kMaxBytes)
+        throw std::runtime_error(fmt::format("{}: it would pass {} KiB", failure, kMaxBytes >> 10));
+
+    fs::create_directories(target.parent_path());
+    const Owned<FILE, fclose> file(fopen(draft.c_str(), "we"));
+    const bool written = file && fwrite(text.data(), 1, text.size(), file.get()) == text.size() &&
+                         fflush(file.get()) == 0;
+    check(written ? 0 : -1, failure);
+    // Any user's "weft status" reads it, whatever root's umask.
+    check(fchmod(fileno(file.get()), 0644), failure);
+    check(fsync(fileno(file.get())), failure);
+    fs::rename(draft, target);
+}
+
+}  // namespace weft::admin

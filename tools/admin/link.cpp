@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "link.h"
+
+#include <fmt/format.h>
+#include <net/if.h>
+
+#include <algorithm>
+#include <charconv>
+#include <climits>
+#include <iterator>
+#include <set>
+#include <sstream>
+#include <vector>
+
+namespace weft::admin {
+namespace {
+
+constexpr size_t kMaxDeviceName = 63;
+
+template <typename Entry, size_t Size>
+const Entry& find_named(const std::array<Entry, Size>& table, std::string_view name,
+                        std::string_view kind) {
+    std::vector<std::string_view> known;
+
+    for (const Entry& entry : table) {
+        if (entry.name == name)
+            return entry;
+        known.push_back(entry.name);
+    }
+    throw BadWord(
+        fmt::format("'{}' is not a {}; choose from {}", name, kind, fmt::join(known, ", ")));
+}
+
+// Beyond what the kernel refuses, this leaves out what the file of lasting devices could not hold.
+void check_name(const std::string& name, std::string_view kind, size_t longest) {
+    const auto is_allowed = [](char letter) {
+        return letter > ' ' && letter <= '~' &&
+               std::string_view("/:=#%\"'").find(letter) == std::string_view::npos;
+    };
+
+    if (name.empty() || name.size() > longest || name == "." || name == ".." ||
+        !std::all_of(name.begin(), name.end(), is_allowed))
+        throw BadWord(
+            fmt::format("'{}' cannot name {}: use 1 to {} ASCII letters, digits and "
+                        "signs, with no space, quote or any of / : = # %",
+                        name, kind, longest));
+}
+
+// Spaces around an equals sign do not part words.
+std::vector<std::string> words_of(const std::string& line) {
+    std::istringstream stream(line);
+    std::vector<std::string> words;
+
+    for (std::string word; stream >> word;) {
+        if (!words.empty() && (word.starts_with('=') || words.back().ends_with('=')))
+            words.back() += word;
+        else
+            words.push_back(word);
+    }
+    return words;
+}
+
+std::pair<std::string, std::string> split_assignment(const std::string& word) {
+    const size_t sign = word.find('=');
+
+    if (sign == std::string::npos)
+        throw BadWord(fmt::format("'{}' is not of the form SETTING=VALUE", word));
+    return {word.substr(0, sign), word.substr(sign + 1)};
+}
+
+}  // namespace
+
+const Mode& mode_named(std::string_view name) {
+    return find_named(kModes, name, "mode");
+}
+
+void check_device_name(const std::string& name) {
+    check_name(name, "a device", kMaxDeviceName);
+}
+
+void check_interface_name(const std::string& name) {
+    check_name(name, "an interface", IFNAMSIZ - 1);
+}
+
+Settings::value_type parse_setting(const std::string& word) {
+    const auto [name, text] = split_assignment(word);
+    const Setting& setting = find_named(kSettings, name, "setting");
+    const bool is_switch = setting.most == 1;
+    const char* end = text.data() + text.size();
+    unsigned int value = 0;
+
+    if (is_switch && (text == "on" || text == "off"))
+        return {name, text == "on"};
+
+    const auto parsed = std::from_chars(text.data(), end, value);
+    if (parsed.ec == std::errc() && parsed.ptr == end && value >= setting.least &&
+        value <= setting.most)
+        return {name, value};
+    throw BadWord(is_switch ? fmt::format("{} is on, off, 1 or 0, not '{}'", name, text)
+                            : fmt::format("{} is a number from {} to {}, not '{}'", name,
+                                          setting.least, setting.most, text));
+}
+
+Link Link::parse(const std::string& line) {
+    const std::vector<std::string> words = words_of(line);
+    std::set<std::string> given;
+    Link link;
+
+    if (words.size() < 2)
+        throw BadWord("a line needs a device's name and then its interface");
+    check_device_name(link.name = words[0]);
+    check_interface_name(link.interface = words[1]);
+    for (auto word = std::next(words.begin(), 2); word != words.end(); ++word) {
+        const auto [key, value] = split_assignment(*word);
+
+        if (!given.insert(key).second)
+            throw BadWord(key + " is given twice");
+        if (key == "mode")
+            link.mode = mode_named(value).name;
+        else if (key == "netns")
+            check_name(link.netns = value, "a lasting namespace", NAME_MAX);
+        else
+            link.settings.insert(parse_setting(*word));
+    }
+    return link;
+}
+
+std::string Link::line() const {
+    std::string line = fmt::format("{} {} mode={}", name, interface, mode);
+
+    if (!netns.empty())
+        line += " netns=" + netns;
+    for (const auto& [setting, value] : settings)
+        line += fmt::format(" {}={}", setting, value);
+    return line;
+}
+
+}  // namespace weft::admin

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// Files of one line, as sysfs has them.
+#pragma once
+
+#include <filesystem>
+#include <fstream>
+#include <string>
+
+#include "../system.h"
+
+namespace weft::admin {
+
+// Empty if the file cannot be read, since a device can go at any time.
+inline std::string read_line(const std::filesystem::path& path) {
+    std::ifstream file(path);
+    std::string line;
+
+    std::getline(file, line);
+    return line;
+}
+
+inline void write_line(const std::filesystem::path& path, const std::string& line) {
+    std::ofstream file(path);
+
+    file << line << std::endl;
+    check(file ? 0 : -1, "cannot write " + path.string());
+}
+
+}  // namespace weft::admin

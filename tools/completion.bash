@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# Completion of the weft command, for bash.
+
+_weft_devices() {
+	local path
+
+	for path in /sys/class/infiniband/*/weft; do
+		path=${path%/weft}
+		[[ ! -d $path ]] || echo "${path##*/}"
+	done
+}
+
+_weft_words() {
+	local command=${COMP_WORDS[1]} previous=${COMP_WORDS[COMP_CWORD - 1]}
+
+	[[ $command != fabric || $COMP_CWORD -le 2 ]] || command+=" ${COMP_WORDS[2]}"
+	case $previous in
+	--mode) echo roce ib ;;
+	--netns) ls /run/netns ;;
+	--mtu) echo 256 512 1024 2048 4096 ;;
+	--file | --key-file | --name | --interval | --count | --port | --ports | --listen) ;;
+	*) _weft_arguments "$command" ;;
+	esac
+} 2>/dev/null
+
+_weft_arguments() {
+	echo --help
+	((COMP_CWORD > 1)) || { echo --version add remove set restore status top doctor fabric && return; }
+	case $1 in
+	add) echo --mode --name --netns --persist && ls /sys/class/net ;;
+	remove) echo --netns && _weft_devices ;;
+	set) echo --netns --persist force_batching= max_rd_atomic= shortcut= && _weft_devices ;;
+	restore) echo --file --check ;;
+	status) echo --json --netns ;;
+	top) echo --interval --count --netns && _weft_devices ;;
+	doctor) echo --netns ;;
+	fabric) echo serve join ;;
+	'fabric serve') echo --key-file --port --listen --ports --mtu ;;
+	'fabric join') echo --key-file --port && _weft_devices ;;
+	esac
+}
+
+# Not by "compgen -W", which would run a command that is hidden in an interface's name.
+_weft() {
+	local -a words
+	local word
+
+	COMPREPLY=()
+	read -rd '' -a words < <(_weft_words) || true
+	for word in "${words[@]}"; do
+		[[ $word != "${COMP_WORDS[COMP_CWORD]}"* ]] || COMPREPLY+=("$word")
+	done
+	[[ ${COMPREPLY[*]} != *= ]] || compopt -o nospace
+}
+
+complete -o default -F _weft weft

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// Whether this namespace has devices, or can have them, and whether they are ready.
+
+#include <algorithm>
+#include <functional>
+
+#include "../admin/lasting.h"
+#include "../system.h"
+#include "doctor.h"
+
+namespace weft::doctor {
+namespace {
+
+using admin::Device;
+
+constexpr uint16_t kRocePort = 4791;
+
+bool is_taken(uint16_t port) {
+    const Descriptor probe(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    const SocketAddress any = SocketAddress::resolve("0.0.0.0", port).front();
+
+    return bind(probe.get(), any.get(), any.size()) < 0 && errno == EADDRINUSE;
+}
+
+void check_udp_port(Report& report, const Devices& devices) {
+    const std::string port = fmt::format("UDP {}", kRocePort);
+
+    if (!std::all_of(devices.begin(), devices.end(), std::mem_fn(&Device::is_infiniband)))
+        report.ok("udp-port", "Weft has " + port);
+    else if (!is_taken(kRocePort))
+        report.ok("udp-port", port + " is free");
+    else if (!devices.empty())
+        report.note("udp-port", port + " is taken, so no RoCE device can be added");
+    else if (std::filesystem::exists("/sys/module/rdma_rxe"))
+        report.fail("udp-port", "rdma_rxe holds " + port,
+                    "delete its links, and run: sudo modprobe -r rdma_rxe");
+    else
+        report.fail("udp-port", "another program holds " + port,
+                    fmt::format("stop what this names: sudo ss -ulpn sport = {}", kRocePort));
+}
+
+void check_lasting(Report& report) {
+    const admin::Lasting lasting;
+
+    for (const std::string& complaint : lasting.complaints())
+        report.fail("lasting", complaint, "mend the line, and run: sudo weft restore");
+    for (const admin::Link& link : lasting.links())
+        if (link.netns.empty() && !Device::find(link.name))
+            report.note("lasting", fmt::format("{} waits for {}; \"sudo weft restore\" tries now",
+                                               link.name, link.interface));
+}
+
+void check_state(Report& report, const Device& device) {
+    const std::string state = device.state();
+    const std::string finding =
+        fmt::format("{} on {} is {}", device.name(), device.interface(), state);
+
+    if (state == "ACTIVE")
+        report.ok("device", finding);
+    else if (!device.is_infiniband())
+        report.fail(
+            "device", finding,
+            fmt::format("check its cable, and run: sudo ip link set {} up", device.interface()));
+    else if (state == "DOWN")
+        report.fail(
+            "device", finding,
+            fmt::format("run: sudo weft fabric join {} SWITCH --key-file FILE", device.name()));
+    else
+        report.fail("device", finding, "run opensm on a member of the fabric");
+}
+
+// Many programs take index 0 unless told otherwise.
+void check_first_gid(Report& report, const Device& device) {
+    const std::vector<admin::Gid> gids = device.gids();
+    const auto best = device.best_gid();
+
+    if (!best) {
+        report.fail("gid", device.name() + " has no GID",
+                    fmt::format("give {} an IP address", device.interface()));
+        return;
+    }
+
+    const std::string better = fmt::format("index {} ({})", best->index, best->address.text());
+    if (gids.front().index != 0)
+        report.fail("gid", fmt::format("GID 0 of {} is empty", device.name()),
+                    fmt::format("tell programs to use {}, or give {} the link-local address of its "
+                                "MAC: sudo sysctl net/ipv6/conf/{}/addr_gen_mode=0",
+                                better, device.interface(), device.interface()));
+    else if (gids.front().address.is_link_local() && best->index != 0)
+        report.note("gid", fmt::format("GID 0 of {} reaches only its own segment; beyond, use {}",
+                                       device.name(), better));
+    else
+        report.ok("gid",
+                  fmt::format("GID 0 of {} is {}", device.name(), gids.front().address.text()));
+}
+
+}  // namespace
+
+void check_devices(Report& report, const Devices& devices) {
+    check_udp_port(report, devices);
+    check_lasting(report);
+    if (devices.empty())
+        report.note("device", "this namespace has none; add one with: sudo weft add INTERFACE");
+    for (const Device& device : devices) {
+        check_state(report, device);
+        if (!device.is_infiniband() && device.state() == "ACTIVE")
+            check_first_gid(report, device);
+    }
+}
+
+}  // namespace weft::doctor

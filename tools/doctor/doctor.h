@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// "weft doctor": checks of what keeps programs from seeing or using a device. None changes
+// anything.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "../admin/device.h"
+
+namespace weft::doctor {
+
+using Devices = std::vector<admin::Device>;
+
+// Prints each finding as it comes. The names of checks are a promise to scripts.
+class Report {
+public:
+    void ok(std::string_view check, const std::string& finding);
+    // Worth knowing, but no failure.
+    void note(std::string_view check, const std::string& finding);
+    void fail(std::string_view check, const std::string& finding, const std::string& fix);
+
+    unsigned int failures() const { return failures_; }
+
+private:
+    unsigned int failures_ = 0;
+};
+
+void check_kernel(Report& report);
+void check_devices(Report& report, const Devices& devices);
+void check_access(Report& report, const Devices& devices);
+void check_peer(Report& report, const std::string& peer);
+
+// Says whether every check passed. The peer may be empty.
+bool examine(const std::string& peer);
+
+}  // namespace weft::doctor
