@@ -49,7 +49,7 @@ $(BUILD)/%.o: %.cpp
 
 -include $(CXX_SOURCES:%.cpp=$(BUILD)/%.d)
 
-.PHONY: all module provider tools install install-module install-provider install-tools clean help
+.PHONY: all module provider tools clean help
 
 all: module provider tools ## build the module, the provider and the weft command
 
@@ -69,26 +69,7 @@ provider: $(PROVIDER) ## build only the provider
 
 tools: $(TOOL) ## build only the weft command
 
-install: install-module install-provider install-tools ## install all three, under DESTDIR if it is set
-
-install-module: module
-	install -C -D -m 644 $(MODULE_TREE)/kernel/weft.ko $(DESTDIR)/lib/modules/$(RELEASE)/updates/weft.ko
-	$(if $(DESTDIR),,depmod $(RELEASE))
-
-install-provider: provider ## install only the provider, to go with a module from DKMS
-	install -C -D -m 644 $(PROVIDER) $(DESTDIR)$(PROVIDER_DIR)/libweft.so
-	for abi in $(PROVIDER_ABIS); do \
-		ln -sf libweft.so $(DESTDIR)$(PROVIDER_DIR)/libweft-rdmav$$abi.so || exit; \
-	done
-	echo 'driver weft' | install -D -m 644 /dev/stdin $(DESTDIR)/etc/libibverbs.d/weft.driver
-
-install-tools: tools ## install only the weft command, with its units, udev rules and manual
-	install -C -D $(TOOL) $(DESTDIR)/usr/bin/weft
-	install -C -D -m 644 -t $(DESTDIR)/usr/lib/systemd/system udev/*.service
-	install -C -D -m 644 -t $(DESTDIR)/usr/lib/udev/rules.d udev/*.rules
-	install -C -D -m 644 -t $(DESTDIR)/usr/share/man/man5 Documentation/man/*.5
-	install -C -D -m 644 -t $(DESTDIR)/usr/share/man/man8 Documentation/man/*.8
-	install -C -D -m 644 tools/completion.bash $(DESTDIR)/usr/share/bash-completion/completions/weft
+include scripts/install.mk
 
 clean: ## remove what was built
 	rm -rf $(BUILD)

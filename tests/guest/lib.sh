@@ -71,6 +71,7 @@ install_weft() {
 	mkdir -p /run/modprobe.d
 	echo "install weft modprobe -a ib_uverbs ib_umad rdma_ucm ${needs//,/ } &&" \
 		"insmod ${WEFT_MODULE@Q} \$CMDLINE_OPTS" >/run/modprobe.d/weft.conf
+	echo 'alias rdma-link-weft* weft' >>/run/modprobe.d/weft.conf
 	modprobe -a weft veth
 	ulimit -l unlimited
 	# New namespaces skip the seconds of duplicate address detection.

@@ -30,6 +30,10 @@ std::string read_whole(const fs::path& path) {
     if (text.size() > Lasting::kMaxBytes)
         throw std::runtime_error(
             fmt::format("{} is over the limit of {} KiB", path.string(), Lasting::kMaxBytes >> 10));
+    // A lone CR ends a line too, or a comment would swallow the rest of the file.
+    for (size_t i = 0; i < text.size(); i++)
+        if (text[i] == '\r' && text[i + 1] != '\n')
+            text[i] = '\n';
     return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
 }
 

@@ -44,12 +44,14 @@ healthy() {
 }
 
 kernel() {
+	local release=${RELEASE//+/.}
+
 	# Any module from outside the kernel's tree will do for a vendor's.
 	finds vendor-core ib_core.ko ofed_uninstall with_changed_module '^$' '' ib_core
 
 	rmmod weft
-	finds module "not built for Linux $RELEASE" 'dkms autoinstall' with_modules
-	finds module "built for Linux 5.*, not $RELEASE" "linux-headers-$RELEASE" \
+	finds module "not built for Linux $release" 'dkms autoinstall' with_modules
+	finds module "built for Linux 5.*, not $release" "linux-headers-$release" \
 		with_changed_module 'vermagic=.' vermagic=5 weft
 	exits 0 'ok +module +/lib/.*weft.ko will load' with_modules "$WEFT_MODULE"
 
@@ -120,7 +122,8 @@ devices() {
 
 blocked_port() {
 	two_hosts
-	ip -n b rule add ipproto udp dport 4791 blackhole
+	tc -n b qdisc add dev eth0 clsact
+	tc -n b filter add dev eth0 ingress protocol ip u32 match ip dport 4791 0xffff action drop
 	finds peer 'does not answer weft_a' 'UDP 4791' on a weft doctor "${IP4[b]}"
 	finds peer 'no RDMA device here has a way' 'ip route get' on a weft doctor 203.0.113.1
 }
@@ -137,5 +140,5 @@ ONCE=1 testcase secure-boot secure_boot
 ONCE=1 testcase udp-port udp_port
 ONCE=1 testcase access access
 ONCE=1 testcase devices devices
-ONCE=1 testcase blocked-port blocked_port
+LONG=1 testcase blocked-port blocked_port
 ONCE=1 testcase path-mtu path_mtu

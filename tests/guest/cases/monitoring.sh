@@ -20,11 +20,12 @@ start_lossy_writer() {
 }
 
 live_state() {
-	local number='[1-9][0-9]*' rate='[0-9]+\.[0-9]+' frame index
+	local number='[1-9][0-9]*' rate='[0-9]+\.[0-9]+' details frame index
 
 	start_lossy_writer
-	exits 0 "peer ${IP4[b]} batching 1 selective 1 shortcut 0 rtt_ns $number window $number" \
-		on a rdma -dd resource show qp link weft_a/1 type RC
+	details=$(on a rdma -dd resource show qp link weft_a/1 type RC)
+	expect_match "peer ${IP4[b]} batching 1 selective 1 shortcut 0 rtt_ns $number window $number" \
+		"${details//drv_/}"
 
 	index=$(gid_index a "${IP4[a]}")
 	exits 0 "GID $index +${IP4[a]}  \(use this index\).*peer +${IP4[b]}: qps 2, batching 2" \

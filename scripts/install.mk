@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# The ways onto a machine: plainly, through DKMS, or as Debian packages.
+
+SOURCE_DIR = $(DESTDIR)/usr/src/weft-$(VERSION)
+DEB_TREE = $(BUILD)/deb/weft-$(VERSION)
+DEB_PACKAGES := $(BUILD_PACKAGES) build-essential debhelper dh-dkms fakeroot
+
+.PHONY: install install-module install-provider install-tools install-source install-dkms deb
+
+install: install-module install-provider install-tools ## install all three, under DESTDIR if it is set
+
+install-module: module
+	install -C -D -m 644 $(MODULE_TREE)/kernel/weft.ko $(DESTDIR)/lib/modules/$(RELEASE)/updates/weft.ko
+	$(if $(DESTDIR),,depmod $(RELEASE))
+
+install-provider: provider ## install only the provider, to go with a module from DKMS
+	install -C -D -m 644 $(PROVIDER) $(DESTDIR)$(PROVIDER_DIR)/libweft.so
+	for abi in $(PROVIDER_ABIS); do \
+		ln -sf libweft.so $(DESTDIR)$(PROVIDER_DIR)/libweft-rdmav$$abi.so || exit; \
+	done
+	echo 'driver weft' | install -D -m 644 /dev/stdin $(DESTDIR)/etc/libibverbs.d/weft.driver
+
+install-tools: tools ## install only the weft command, with its units, udev rules and manual
+	install -C -D $(TOOL) $(DESTDIR)/usr/bin/weft
+	install -C -D -m 644 -t $(DESTDIR)/usr/lib/systemd/system udev/*.service
+	install -C -D -m 644 -t $(DESTDIR)/usr/lib/udev/rules.d udev/*.rules
+	install -C -D -m 644 -t $(DESTDIR)/usr/share/man/man5 Documentation/man/*.5
+	install -C -D -m 644 -t $(DESTDIR)/usr/share/man/man8 Documentation/man/*.8
+	install -C -D -m 644 tools/completion.bash $(DESTDIR)/usr/share/bash-completion/completions/weft
+
+install-source:
+	rm -rf $(SOURCE_DIR)
+	install -d $(SOURCE_DIR)
+	cp -r --no-preserve=ownership dkms.conf kernel include $(SOURCE_DIR)
+
+# Any earlier release makes way, but only once all else has been built.
+install-dkms: provider tools ## install all three, with DKMS to build the module for each kernel
+	@dkms --version >/dev/null || { echo "Install the package dkms first" >&2; exit 1; }
+	@$(if $(DESTDIR),$(error DKMS has no DESTDIR; use install-source),: $(RELEASE))
+	@$(MAKE) uninstall-dkms
+	@$(MAKE) install-source install-provider install-tools
+	install -m 644 scripts/uninstall.mk $(SOURCE_DIR)/Makefile
+	dkms install weft/$(VERSION) -k $(RELEASE)
+	@for headers in /lib/modules/*/build/Makefile; do \
+		release=$${headers#/lib/modules/}; release=$${release%%/*}; \
+		[ ! -e $$headers ] || [ $$release = $(RELEASE) ] || \
+			dkms install weft/$(VERSION) -k $$release || \
+			echo "Linux $$release will have no Weft" >&2; \
+	done
+
+# Debian's tools want a changelog. The history is in git, so this one only names the version.
+deb: ## build Debian packages into build/deb
+	@scripts/need $(DEB_PACKAGES)
+	rm -rf $(BUILD)/deb
+	mkdir -p $(DEB_TREE)
+	cp -a Makefile README.md dkms.conf Documentation debian include kernel lib scripts tools udev \
+		$(DEB_TREE)
+	printf 'weft (%s) unstable; urgency=medium\n\n  * Release %s.\n\n -- %s  %s\n' \
+		$(VERSION) $(VERSION) "$$(sed -n 's/^Maintainer: //p' debian/control)" "$$(date -R)" \
+		>$(DEB_TREE)/debian/changelog
+	cd $(DEB_TREE) && env -u MAKEFLAGS -u BUILD dpkg-buildpackage --build=binary --no-sign
+	rm -rf $(DEB_TREE) $(BUILD)/deb/*-dbgsym_*
+	@ls $(BUILD)/deb/*.deb
+
+include scripts/uninstall.mk
