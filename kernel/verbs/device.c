@@ -206,6 +206,7 @@ static struct weft_device *create(const char *name, struct net *net, struct net_
 	if (!device)
 		return ERR_PTR(-ENOMEM);
 
+	mutex_init(&device->query_lock);
 	device->ib.node_guid = make_guid(name, netdev);
 	err = link == WEFT_ROCE ? open_roce_port(device, net, netdev) :
 				  open_infiniband_port(device, name, net, netdev);

@@ -33,6 +33,7 @@ struct weft_device {
 	struct weft_port port;
 	struct device *parent;
 	atomic_t objects[WEFT_OBJECT_KINDS];
+	struct mutex query_lock;	/* guards each QP's "dying", and is held by queries */
 	u8 max_reads;		/* the administrator may change it at any time */
 	bool lacks_gid_zero;
 

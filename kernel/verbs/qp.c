@@ -204,15 +204,43 @@ static void destroy_endpoint(struct ib_qp *ib, struct weft_endpoint *endpoint)
 	WRITE_ONCE(recv->need_doorbell, 1);
 }
 
+/*
+ * Pauses the QP for a reader. Older cores let a netlink dump find a QP until its destruction has
+ * returned; -EAGAIN makes them pass over it.
+ */
+int weft_qp_begin_query(struct weft_verbs_qp *qp)
+{
+	struct weft_device *device = weft_device_of(qp->ib.device);
+
+	mutex_lock(&device->query_lock);
+	if (qp->dying) {
+		mutex_unlock(&device->query_lock);
+		return -EAGAIN;
+	}
+	weft_endpoint_pause(qp->endpoint);
+	return 0;
+}
+
+void weft_qp_end_query(struct weft_verbs_qp *qp)
+{
+	weft_endpoint_resume(qp->endpoint);
+	mutex_unlock(&weft_device_of(qp->ib.device)->query_lock);
+}
+
 /* Also unwinds a QP that is half made. */
 int weft_qp_destroy(struct ib_qp *ib, struct ib_udata *udata)
 {
+	struct weft_device *device = weft_device_of(ib->device);
 	struct weft_verbs_qp *qp = weft_verbs_qp_of(ib);
+
+	mutex_lock(&device->query_lock);
+	qp->dying = true;
+	mutex_unlock(&device->query_lock);
 
 	if (qp->endpoint) {
 		/* The core refuses an empty GID by itself; this is the only sign that it did. */
 		if (udata && weft_qp_state(&qp->endpoint->qp) == IB_QPS_INIT)
-			weft_gid_explain_zero(weft_device_of(ib->device));
+			weft_gid_explain_zero(device);
 		destroy_endpoint(ib, qp->endpoint);
 	}
 

@@ -15,6 +15,7 @@ struct weft_verbs_qp {
 	struct weft_charge copies_charge;
 	struct rdma_ah_attr ah_attr;	/* for queries; changed while paused */
 	struct weft_events events;
+	bool dying;
 
 	/* Between a kernel user's posts. */
 	spinlock_t send_post_lock;	/* each guards its ring's tail and free slots */
@@ -29,6 +30,8 @@ static inline struct weft_verbs_qp *weft_verbs_qp_of(struct ib_qp *ib)
 void weft_qp_get_capacities(const struct weft_verbs_qp *qp, struct ib_qp_cap *cap);
 int weft_qp_create(struct ib_qp *ib, struct ib_qp_init_attr *init, struct ib_udata *udata);
 int weft_qp_destroy(struct ib_qp *ib, struct ib_udata *udata);
+int weft_qp_begin_query(struct weft_verbs_qp *qp);
+void weft_qp_end_query(struct weft_verbs_qp *qp);
 void weft_qp_discard_completions(struct ib_qp *ib);
 int weft_qp_attach_multicast(struct ib_qp *ib, union ib_gid *gid, u16 lid);
 int weft_qp_detach_multicast(struct ib_qp *ib, union ib_gid *gid, u16 lid);

@@ -67,20 +67,21 @@ static bool put_details(struct sk_buff *skb, const struct weft_endpoint *endpoin
 
 int weft_qp_put_details(struct sk_buff *skb, struct ib_qp *ib)
 {
-	struct weft_endpoint *endpoint = weft_verbs_qp_of(ib)->endpoint;
 	struct nlattr *table = nla_nest_start(skb, RDMA_NLDEV_ATTR_DRIVER);
-	bool fits;
+	struct weft_verbs_qp *qp = weft_verbs_qp_of(ib);
+	int err;
 
 	if (!table)
 		return -EMSGSIZE;
 
-	weft_endpoint_pause(endpoint);
-	fits = put_details(skb, endpoint);
-	weft_endpoint_resume(endpoint);
-	if (!fits) {
-		nla_nest_cancel(skb, table);
-		return -EMSGSIZE;
+	err = weft_qp_begin_query(qp);
+	if (!err) {
+		err = put_details(skb, qp->endpoint) ? 0 : -EMSGSIZE;
+		weft_qp_end_query(qp);
 	}
-	nla_nest_end(skb, table);
-	return 0;
+	if (err)
+		nla_nest_cancel(skb, table);
+	else
+		nla_nest_end(skb, table);
+	return err;
 }

@@ -142,14 +142,15 @@ int weft_qp_query_verb(struct ib_qp *ib, struct ib_qp_attr *attr, int mask,
 		       struct ib_qp_init_attr *init)
 {
 	struct weft_verbs_qp *qp = weft_verbs_qp_of(ib);
+	int err = weft_qp_begin_query(qp);
+
+	if (err)
+		return err;
 
 	*attr = (struct ib_qp_attr) { .port_num = WEFT_PORT_NUM };
 	weft_qp_get_capacities(qp, &attr->cap);
-	weft_endpoint_pause(qp->endpoint);
 	weft_qp_query(&qp->endpoint->qp, attr);
 	attr->ah_attr = qp->ah_attr;
-	weft_endpoint_resume(qp->endpoint);
-
 	if (qp->endpoint->qp.service == WEFT_SERVICE_UD)
 		attr->path_mtu = ib_mtu_int_to_enum(READ_ONCE(qp->endpoint->port->mtu));
 
@@ -164,5 +165,6 @@ int weft_qp_query_verb(struct ib_qp *ib, struct ib_qp_attr *attr, int mask,
 		.qp_type = ib->qp_type,
 		.port_num = WEFT_PORT_NUM,
 	};
+	weft_qp_end_query(qp);
 	return 0;
 }

@@ -11,7 +11,7 @@
 /* Queue memory that counts against a user. All zeros is no charge. */
 struct weft_charge {
 	uid_t user;
-	unsigned long pages;
+	unsigned int pages;
 };
 
 int weft_quota_charge(struct weft_charge *charge, size_t bytes);
