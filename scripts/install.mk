@@ -34,10 +34,10 @@ install-source:
 	install -d $(SOURCE_DIR)
 	cp -r --no-preserve=ownership dkms.conf kernel include $(SOURCE_DIR)
 
-# Any earlier release makes way, but only once all else has been built.
-install-dkms: provider tools ## install all three, with DKMS to build the module for each kernel
+# Any earlier release makes way, but only once this one is known to build.
+install-dkms: all ## install all three, with DKMS to build the module for each kernel
 	@dkms --version >/dev/null || { echo "Install the package dkms first" >&2; exit 1; }
-	@$(if $(DESTDIR),$(error DKMS has no DESTDIR; use install-source),: $(RELEASE))
+	@$(if $(DESTDIR),$(error DKMS has no DESTDIR; use install-source))
 	@$(MAKE) uninstall-dkms
 	@$(MAKE) install-source install-provider install-tools
 	install -m 644 scripts/uninstall.mk $(SOURCE_DIR)/Makefile

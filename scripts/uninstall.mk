@@ -9,11 +9,13 @@ INSTALLED := $(addprefix $(DESTDIR),$(PROVIDER_DIR:%=%/libweft*.so) \
 	/usr/lib/systemd/system/weft-*.service /usr/lib/udev/rules.d/90-weft.rules \
 	/usr/share/man/man5/weft-devices.conf.5 /usr/share/man/man8/weft.8 \
 	/usr/share/bash-completion/completions/weft)
+SYSTEMD := $(if $(DESTDIR),,$(wildcard /run/systemd/system))
 
 .PHONY: uninstall uninstall-dkms
 
 # A fabric's key and options were written by the administrator, and stay.
 uninstall: uninstall-dkms ## remove what install or install-dkms put there, and the lasting devices
+	$(if $(SYSTEMD),systemctl stop 'weft-*')
 	$(if $(DESTDIR),,[ ! -d /sys/module/weft ] || rmmod weft || echo "Weft is in use until a reboot")
 	@for module in $(DESTDIR)/lib/modules/*/updates/weft.ko; do \
 		[ -e $$module ] || continue; \
@@ -21,6 +23,7 @@ uninstall: uninstall-dkms ## remove what install or install-dkms put there, and 
 			$(if $(DESTDIR),:,depmod $${release##*/}) || exit; \
 	done
 	rm -f $(INSTALLED)
+	$(if $(SYSTEMD),systemctl daemon-reload)
 	[ ! -d $(DESTDIR)/etc/weft ] || rmdir --ignore-fail-on-non-empty $(DESTDIR)/etc/weft
 
 uninstall-dkms:

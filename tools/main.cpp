@@ -123,10 +123,8 @@ void add_doctor(CLI::App& app, Options& options) {
         add_device_command(app, "doctor", "Say what is wrong, and how to fix it", options);
 
     command->add_option("PEER", options.peer, "Also check the way to this host");
-    command->callback([&options] {
-        admin::enter_netns(options.link.netns);
-        options.failed = !doctor::examine(options.peer);
-    });
+    command->callback(
+        [&options] { options.failed = !doctor::examine(options.link.netns, options.peer); });
 }
 
 CLI::App* add_fabric_command(CLI::App& fabric, const char* name, const char* description,

@@ -66,12 +66,14 @@ std::runtime_error name_is_taken(const Link& link) {
         fmt::format("an RDMA device named {} exists, perhaps in another namespace", link.name));
 }
 
-// The devices that the link could describe.
+// The devices that the link could describe. One that is going leaves netlink before sysfs.
 std::vector<std::string> devices_like(const Link& link) {
+    const auto registered = RdmaNetlink().devices();
     std::vector<std::string> names;
 
     for (const Device& device : Device::all())
-        if (device.is_local() && device.interface() == link.interface && device.mode() == link.mode)
+        if (registered.contains(device.name()) && device.is_local() &&
+            device.interface() == link.interface && device.mode() == link.mode)
             names.push_back(device.name());
     return names;
 }
@@ -98,20 +100,43 @@ std::string add_with_free_name(Link link, const Lasting& lasting) {
 
     for (unsigned int number = 0; number < kMaxDefaultNames; number++) {
         link.name = fmt::format("weft{}", number);
-        if (!in_sight.contains(link.name) && !lasting.find(link.name) && try_add(rdma, link))
+        if (!in_sight.contains(link.name) && !lasting.names(link.name) && try_add(rdma, link))
             return link.name;
     }
     throw std::runtime_error(fmt::format("every name up to {} is taken; use --name", link.name));
 }
 
+// Whether the file can say which namespace the link is in.
+bool has_lasting_netns(const Link& link) {
+    return link.netns.empty() ? is_in_first_netns() : is_netns_name(link.netns);
+}
+
 void check_can_last(const Link& link) {
-    if (link.netns.empty() ? own_netns() != netns_inode("/proc/1/ns/net").value_or(own_netns())
-                           : !is_netns_name(link.netns))
+    if (!has_lasting_netns(link))
         throw BadWord("a lasting device in another namespace needs --netns with its name");
 
     Link named = link;
     named.name = "weft";
     Link::parse(named.line());
+}
+
+// A link that already lasts keeps its name and settings, and may not be contradicted.
+void reconcile(Link& link, const Lasting& lasting) {
+    std::optional<Link> earlier = lasting.find(link.name);
+
+    if (!earlier && lasting.names(link.name))
+        throw std::runtime_error(
+            fmt::format("{0} has a bad line in {1}; mend that, or run: weft remove {0}", link.name,
+                        kLastingFile));
+    if (!earlier && !(earlier = lasting.rival_of(link)))
+        return;
+    if (link.name.empty())
+        link.name = earlier->name;
+    link.settings = earlier->settings;
+    if (link != *earlier)
+        throw std::runtime_error(
+            fmt::format("{0} is a lasting device on {1}; first run: weft remove {0}", earlier->name,
+                        earlier->interface));
 }
 
 void delete_device(const std::string& name) {
@@ -128,9 +153,11 @@ void delete_device(const std::string& name) {
 
 // A lasting device is found without being told its namespace.
 void enter_netns_of(const std::optional<Link>& lasting, const std::string& netns) {
-    if (!netns.empty())
+    if (!lasting)
         enter_netns(netns);
-    else if (lasting && !lasting->netns.empty() && netns_inode(lasting->netns))
+    else if (!netns.empty() && netns != lasting->netns)
+        throw std::runtime_error(lasting->name + " lasts in another namespace; leave out --netns");
+    else if (!lasting->netns.empty() && netns_inode(lasting->netns))
         enter_netns(lasting->netns);
 }
 
@@ -172,14 +199,8 @@ void add(Link link, bool persist) {
 
     const Lock lock;
     Lasting lasting;
-    if (const auto earlier = lasting.find(link.name)) {
-        link.settings = earlier->settings;
-        if (link != *earlier)
-            throw std::runtime_error(
-                fmt::format("{0} is a lasting device on {1}; first run: weft remove {0}", link.name,
-                            earlier->interface));
-    }
-
+    if (has_lasting_netns(link))
+        reconcile(link, lasting);
     enter_netns(link.netns);
     if (!if_nametoindex(link.interface.c_str()))
         throw std::runtime_error(fmt::format("there is no interface named {}", link.interface));
@@ -211,10 +232,12 @@ void remove(const std::string& name, const std::string& netns) {
     const Lock lock;
     Lasting lasting;
     enter_netns_of(lasting.find(name), netns);
-    if (lasting.erase(name))
+    if (lasting.names(name)) {
+        lasting.erase(name);
         lasting.save();
-    else
+    } else {
         Device::named(name);
+    }
     if (Device::find(name))
         delete_device(name);
 }

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <fstream>
-#include <set>
 #include <sstream>
 
 #include "../system.h"
@@ -22,7 +21,8 @@ std::string read_whole(const fs::path& path) {
     std::string text(Lasting::kMaxBytes + 1, '\0');
     std::ifstream file(path);
 
-    if (!file && errno == ENOENT)
+    // A folder that holds a fabric's key may be closed to all but root.
+    if (!file && (errno == ENOENT || (errno == EACCES && access(path.c_str(), F_OK) < 0)))
         return {};
     file.read(text.data(), static_cast<std::streamsize>(text.size()));
     check(file.is_open() && !file.bad() ? 0 : -1, "cannot read " + path.string());
@@ -52,7 +52,6 @@ std::string first_word(const std::string& line) {
 
 Lasting::Lasting(fs::path path) : path_(std::move(path)) {
     std::istringstream file(read_whole(path_));
-    std::set<std::string> names;
 
     for (std::string text; std::getline(file, text);) {
         Line& line = lines_.emplace_back();
@@ -63,8 +62,11 @@ Lasting::Lasting(fs::path path) : path_(std::move(path)) {
         try {
             const Link link = Link::parse(without_comment(text));
 
-            if (!names.insert(link.name).second)
+            if (find(link.name))
                 throw BadWord(link.name + " is named on an earlier line");
+            if (const auto rival = rival_of(link))
+                throw BadWord(
+                    fmt::format("{} already has the RoCE device {}", link.interface, rival->name));
             line.link = link;
         } catch (const BadWord& error) {
             line.complaint = fmt::format("{}:{}: {}", path_.string(), lines_.size(), error.what());
@@ -97,6 +99,20 @@ std::optional<Link> Lasting::find(const std::string& name) const {
     return std::nullopt;
 }
 
+std::optional<Link> Lasting::rival_of(const Link& link) const {
+    for (const Line& line : lines_)
+        if (line.link && line.link->interface == link.interface && line.link->netns == link.netns &&
+            line.link->mode == "roce" && link.mode == "roce")
+            return line.link;
+    return std::nullopt;
+}
+
+bool Lasting::names(const std::string& name) const {
+    return std::any_of(lines_.begin(), lines_.end(), [&](const Line& line) {
+        return !name.empty() && first_word(line.text) == name;
+    });
+}
+
 void Lasting::put(const Link& link) {
     for (Line& line : lines_) {
         if (line.link && line.link->name == link.name) {
@@ -112,8 +128,8 @@ void Lasting::put(const Link& link) {
 }
 
 // A second line of that name would otherwise take the first one's place.
-bool Lasting::erase(const std::string& name) {
-    return std::erase_if(lines_, [&](const Line& line) { return first_word(line.text) == name; });
+void Lasting::erase(const std::string& name) {
+    std::erase_if(lines_, [&](const Line& line) { return first_word(line.text) == name; });
 }
 
 void Lasting::save() const {
@@ -127,12 +143,13 @@ void Lasting::save() const {
     if (text.size() > kMaxBytes)
         throw std::runtime_error(fmt::format("{}: it would pass {} KiB", failure, kMaxBytes >> 10));
 
-    fs::create_directories(target.parent_path());
+    // Any user's "weft status" reads it, whatever root's umask.
+    if (fs::create_directories(target.parent_path()))
+        check(chmod(target.parent_path().c_str(), 0755), failure);
     const Owned<FILE, fclose> file(fopen(draft.c_str(), "we"));
     const bool written = file && fwrite(text.data(), 1, text.size(), file.get()) == text.size() &&
                          fflush(file.get()) == 0;
     check(written ? 0 : -1, failure);
-    // Any user's "weft status" reads it, whatever root's umask.
     check(fchmod(fileno(file.get()), 0644), failure);
     check(fsync(fileno(file.get())), failure);
     fs::rename(draft, target);

@@ -24,11 +24,14 @@ public:
     // One for each bad line, beginning with its place.
     std::vector<std::string> complaints() const;
     std::optional<Link> find(const std::string& name) const;
+    // The RoCE device that lasts on the same interface, which can have only one.
+    std::optional<Link> rival_of(const Link& link) const;
+    // Whether any line has that name, a bad one too.
+    bool names(const std::string& name) const;
 
     // Adds the link, or replaces the one of that name.
     void put(const Link& link);
-    // Says whether any line had that name.
-    bool erase(const std::string& name);
+    void erase(const std::string& name);
     // Leaves either the old file or the new one, whatever happens.
     void save() const;
 

@@ -47,6 +47,10 @@ ino_t own_netns() {
     return netns_inode("/proc/self/ns/net").value_or(0);
 }
 
+bool is_in_first_netns() {
+    return netns_inode("/proc/1/ns/net").value_or(own_netns()) == own_netns();
+}
+
 std::string describe_netns(ino_t inode) {
     std::error_code ignored;
 

@@ -12,6 +12,8 @@ namespace weft::admin {
 
 std::optional<ino_t> netns_inode(const std::string& netns);
 ino_t own_netns();
+// Also true for a user who may not look.
+bool is_in_first_netns();
 // Whether it is a name, which alone can mean the same after a reboot.
 bool is_netns_name(const std::string& netns);
 // The name of the namespace with that inode, or else "net:[INODE]".

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 // Whether this namespace has devices, or can have them, and whether they are ready.
 
+#include <net/if.h>
+#include <net/if_arp.h>
+
 #include <algorithm>
 #include <functional>
 
 #include "../admin/lasting.h"
-#include "../system.h"
+#include "../admin/netns.h"
+#include "../admin/text.h"
 #include "doctor.h"
 
 namespace weft::doctor {
@@ -44,10 +48,15 @@ void check_lasting(Report& report) {
 
     for (const std::string& complaint : lasting.complaints())
         report.fail("lasting", complaint, "mend the line, and run: sudo weft restore");
-    for (const admin::Link& link : lasting.links())
-        if (link.netns.empty() && !Device::find(link.name))
-            report.note("lasting", fmt::format("{} waits for {}; \"sudo weft restore\" tries now",
-                                               link.name, link.interface));
+    for (const admin::Link& link : lasting.links()) {
+        if (!link.netns.empty() || !admin::is_in_first_netns() || Device::find(link.name))
+            continue;
+        if (if_nametoindex(link.interface.c_str()))
+            report.fail("lasting", fmt::format("{} is missing from {}", link.name, link.interface),
+                        "this adds it, or says why not: sudo weft restore");
+        else
+            report.note("lasting", fmt::format("{} waits for {}", link.name, link.interface));
+    }
 }
 
 void check_state(Report& report, const Device& device) {
@@ -81,11 +90,17 @@ void check_first_gid(Report& report, const Device& device) {
     }
 
     const std::string better = fmt::format("index {} ({})", best->index, best->address.text());
+    const std::string interface = device.interface();
+    const std::string remedy = fmt::format(
+        ", or give {0} the link-local address of its MAC: sudo sysctl "
+        "net/ipv6/conf/{0}/addr_gen_mode=0 net/ipv6/conf/{0}/disable_ipv6=0",
+        interface);
+    const bool can_have_it =
+        admin::read_line("/sys/class/net/" + interface + "/type") == std::to_string(ARPHRD_ETHER) &&
+        std::filesystem::exists("/proc/sys/net/ipv6");
     if (gids.front().index != 0)
         report.fail("gid", fmt::format("GID 0 of {} is empty", device.name()),
-                    fmt::format("tell programs to use {}, or give {} the link-local address of its "
-                                "MAC: sudo sysctl net/ipv6/conf/{}/addr_gen_mode=0",
-                                better, device.interface(), device.interface()));
+                    "tell programs to use " + better + (can_have_it ? remedy : ""));
     else if (gids.front().address.is_link_local() && best->index != 0)
         report.note("gid", fmt::format("GID 0 of {} reaches only its own segment; beyond, use {}",
                                        device.name(), better));

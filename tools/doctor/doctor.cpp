@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "doctor.h"
 
+#include "../admin/netns.h"
 #include "../system.h"
 
 namespace weft::doctor {
@@ -27,12 +28,15 @@ void Report::fail(std::string_view check, const std::string& finding, const std:
     print("", "fix:", fix);
 }
 
-bool examine(const std::string& peer) {
-    Devices devices = admin::Device::all();
+bool examine(const std::string& netns, const std::string& peer) {
     Report report;
 
-    std::erase_if(devices, [](const admin::Device& device) { return !device.is_local(); });
+    // A namespace's own /sys lacks what is mounted below the host's.
     check_kernel(report);
+    admin::enter_netns(netns);
+
+    Devices devices = admin::Device::all();
+    std::erase_if(devices, [](const admin::Device& device) { return !device.is_local(); });
     check_devices(report, devices);
     check_access(report, devices);
     if (!peer.empty())

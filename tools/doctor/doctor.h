@@ -31,7 +31,7 @@ void check_devices(Report& report, const Devices& devices);
 void check_access(Report& report, const Devices& devices);
 void check_peer(Report& report, const std::string& peer);
 
-// Says whether every check passed. The peer may be empty.
-bool examine(const std::string& peer);
+// Says whether every check passed. Either argument may be empty.
+bool examine(const std::string& netns, const std::string& peer);
 
 }  // namespace weft::doctor

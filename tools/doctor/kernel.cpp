@@ -37,10 +37,12 @@ Module find_module(const char* name) {
 
     const Owned<kmod_module, kmod_module_unref> owned(found);
     module.is_running = kmod_module_get_initstate(found) >= 0;
-    if (kmod_module_get_info(found, &fields) < 0)
+    // One that is built in has no file.
+    const char* path = kmod_module_get_path(found);
+    if (!path || kmod_module_get_info(found, &fields) < 0)
         return module;
 
-    module.path = kmod_module_get_path(found);
+    module.path = path;
     kmod_list_foreach(field, fields) {
         module.fields[kmod_module_info_get_key(field)] = kmod_module_info_get_value(field);
     }

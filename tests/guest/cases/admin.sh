@@ -48,10 +48,11 @@ beside_rxe() {
 lasting() {
 	begin_lasting
 	weft add veth_a
-	weft add veth_a --name weft0 --persist
+	rm -rf ${LASTING%/*}
+	(umask 077 && weft add veth_a --name weft0 --persist)
 	weft set weft0 max_rd_atomic=16 --persist
 	weft set weft0 shortcut=off
-	exits 0 '^weft0 veth_a mode=roce max_rd_atomic=16$' cat $LASTING
+	exits 0 '^weft0 veth_a mode=roce max_rd_atomic=16$' "${AS_NOBODY[@]}" cat $LASTING
 	exits 1 'weft0 is a lasting device on veth_a' weft add veth_b --name weft0
 
 	printf '%s\r\n' 'bad veth_b mode=token-ring' ' later veth_c # is not there' 'ib veth_b mode = ib' \
@@ -62,6 +63,13 @@ lasting() {
 		'["ib",true,"weft0",true]
 {"force_batching":0,"max_rd_atomic":16,"shortcut":1}
 ["later"]'
+
+	exits 1 'bad has a bad line' weft add lo --name bad
+	exits 1 'leave out --netns' weft remove weft0 --netns 1
+	rdma link delete weft0
+	exits 1 'FAIL +lasting +weft0 is missing from veth_a' weft doctor
+	exits 0 '^weft0$' weft add veth_a --persist
+	exits 0 'max_rd_atomic=16' weft set weft0
 
 	weft remove bad
 	weft remove weft0
@@ -102,7 +110,6 @@ namespaces() {
 
 	ip -n a link set veth_a netns 1
 	ip link set veth_a netns a
-	wait_for test ! -e /sys/devices/weft.0/infiniband/weft0
 	weft restore
 	on a rdma link show weft0/1
 	weft remove weft0

@@ -67,7 +67,8 @@ secure_boot() {
 	echo 'none [integrity] confidentiality' >/run/security/lockdown
 	exits 0 'ok +secure-boot +the kernel asks' covered /sys/kernel/security /run/security weft doctor
 	rmmod weft
-	finds secure-boot 'not signed' mokutil covered /sys/kernel/security /run/security weft doctor
+	finds secure-boot 'not signed' mokutil covered /sys/kernel/security /run/security \
+		weft doctor --netns 1
 }
 
 udp_port() {
