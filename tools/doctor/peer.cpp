@@ -53,7 +53,8 @@ public:
         rdma_conn_param parameters{};
         parameters.qp_num = 2;
 
-        const auto event = await(rdma_connect(id_.get(), &parameters));
+        const rdma_cm_event_type event =
+            await(rdma_connect(id_.get(), &parameters)).value_or(RDMA_CM_EVENT_UNREACHABLE);
         return event == RDMA_CM_EVENT_REJECTED || event == RDMA_CM_EVENT_CONNECT_RESPONSE;
     }
 
@@ -81,7 +82,8 @@ bool arrives(const SocketAddress& peer, size_t size) {
     const Descriptor probe(socket(peer.family(), SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
     const SocketAddress target = peer.with(peer.ip(), kProbePort);
     const bool is_ipv4 = peer.family() == AF_INET;
-    const int whole = is_ipv4 ? IP_PMTUDISC_DO : IPV6_PMTUDISC_DO;
+    const int whole = IP_PMTUDISC_DO;
+    static_assert(whole == IPV6_PMTUDISC_DO);
     std::vector<char> payload(size);
 
     check(setsockopt(probe.get(), is_ipv4 ? IPPROTO_IP : IPPROTO_IPV6,
