@@ -60,12 +60,14 @@ tracepoints() {
 	local trace
 
 	two_hosts
-	tc -n a qdisc add dev eth0 root netem loss 20%
 	echo 0 >$TRACING/options/record-cmd
 	: >$TRACING/trace
 	switch_tracing 1
 	at_exit 'switch_tracing 0'
 	COUNT=40 pingpong rc 100
+	# Unlike pingpong, this keeps its QP until the peer has had the last ACK.
+	tc -n a qdisc add dev eth0 root netem loss 10%
+	COUNT=150 perftest write bw 64 --tx-depth 1
 
 	trace=$(<$TRACING/trace)
 	expect_match 'weft_send: dest_qpn=[0-9]+ opcode=0x04 psn=[0-9]+ size=116' "$trace"
