@@ -102,6 +102,27 @@ access() {
 	finds permissions "$node is missing" --device covered /dev/infiniband /run/empty weft doctor
 }
 
+# The provider states the lowest and the highest ABI that it accepts, here 1001, side by side.
+other_release() {
+	local provider other
+
+	begin_lasting
+	weft add veth_a
+	provider=$(realpath /usr/lib/*/libibverbs/libweft.so)
+	exits 0 weft0 env -i "${AS_NOBODY[@]}" ibv_devices
+	for other in 1000:e8 1002:ea; do
+		LC_ALL=C sed "s/\xe9\x03\x00\x00\xe9\x03/\x${other#*:}\x03\x00\x00\x${other#*:}\x03/" \
+			"$provider" >/run/other.so
+		exits 0 "weft does not support the kernel ABI of 1001 \(supports ${other%:*}" \
+			covered "$provider" /run/other.so ibv_devices
+	done
+
+	echo 1000 >/run/abi_version
+	finds provider 'the module has ABI 1000, and this release has 1001' 'one release' \
+		covered "$provider" /run/other.so unshare -m sh -c \
+		'mount --bind /run/abi_version /sys/class/infiniband_verbs/*/abi_version && weft doctor'
+}
+
 devices() {
 	begin_lasting
 	ip link set veth_a down addrgenmode none
@@ -140,6 +161,7 @@ ONCE=1 testcase kernel kernel
 ONCE=1 testcase secure-boot secure_boot
 ONCE=1 testcase udp-port udp_port
 ONCE=1 testcase access access
+LONG=1 testcase other-release other_release
 ONCE=1 testcase devices devices
 LONG=1 testcase blocked-port blocked_port
 ONCE=1 testcase path-mtu path_mtu
