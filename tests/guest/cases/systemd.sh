@@ -13,12 +13,13 @@ SERVICES=/sys/fs/cgroup/services
 choose_units() {
 	local target
 
-	mkdir -p $UNITS/default.target.wants
+	mkdir -p $UNITS/{default.target.wants,service.d}
 	for target in default sysinit basic shutdown network-online; do
 		printf '[Unit]\nDefaultDependencies=no\n' >$UNITS/$target.target
 	done
 	cp /lib/systemd/system/systemd-udev{d.service,d-{control,kernel}.socket,-trigger.service} \
 		/usr/lib/systemd/system/weft-*.service $UNITS
+	printf '[Service]\nStandardOutput=file:/dev/kmsg\n' >$UNITS/service.d/log.conf
 	ln -sf ../systemd-udev{d,-trigger}.service $UNITS/default.target.wants
 }
 
@@ -33,6 +34,7 @@ start_systemd() {
 		echo $BASHPID >$SERVICES/cgroup.procs
 		export container=other SYSTEMD_UNIT_PATH=$UNITS
 		exec setsid --fork unshare --pid --fork --cgroup --mount-proc sh -ec '
+			mount --make-rshared /
 			umount /sys/fs/cgroup
 			mount -t tmpfs tmpfs /run/systemd
 			mount -t tmpfs tmpfs /run/udev
@@ -44,8 +46,8 @@ start_systemd() {
 systemd_is_up() {
 	local pid
 
-	for pid in $(<$SERVICES/init.scope/cgroup.procs); do
-		[[ $(<"/proc/$pid/comm") != systemd ]] || systemd=$pid
+	for pid in $(cat $SERVICES/init.scope/cgroup.procs); do
+		[[ $(cat "/proc/$pid/comm") != systemd ]] || systemd=$pid
 	done
 	[[ ${systemd-} ]] && control is-active --quiet systemd-udev-trigger
 } 2>/dev/null
@@ -69,6 +71,8 @@ lasting() {
 	weft add veth_a --persist
 	weft set weft0 max_rd_atomic=16 --persist
 	echo 'a bad line' >>$LASTING
+	# systemd's mount namespace would not see a later one.
+	ip netns add a
 
 	# As at boot, the interface is there before udev, and the module is not.
 	rmmod weft
@@ -82,7 +86,6 @@ lasting() {
 	ip link set veth_c name veth_a
 	wait_for is_back
 
-	ip netns add a
 	weft remove weft0
 	echo 'weft0 veth_d netns=a max_rd_atomic=16' >>$LASTING
 	ip link set veth_d netns a
