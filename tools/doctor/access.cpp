@@ -120,11 +120,13 @@ void check_conda(Report& report, const Devices& devices) {
 bool may_lock_any_amount() {
     __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3, .pid = 0};
     std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+    const fs::path map = "/proc/self/uid_map";
 
     // The capability counts only in the first user namespace, which maps every ID.
+    // A kernel with no others has no map.
     return syscall(SYS_capget, &header, sets.data()) == 0 &&
            (sets[CAP_TO_INDEX(CAP_IPC_LOCK)].effective & CAP_TO_MASK(CAP_IPC_LOCK)) &&
-           read_line("/proc/self/uid_map").ends_with(std::to_string(UINT32_MAX));
+           (!fs::exists(map) || read_line(map).ends_with(std::to_string(UINT32_MAX)));
 }
 
 void check_memlock(Report& report) {

@@ -63,12 +63,11 @@ kernel() {
 }
 
 secure_boot() {
-	mkdir -p /run/security
-	echo 'none [integrity] confidentiality' >/run/security/lockdown
-	exits 0 'ok +secure-boot +the kernel asks' covered /sys/kernel/security /run/security weft doctor
+	mkdir -p /run/kernel/security
+	echo 'none [integrity] confidentiality' >/run/kernel/security/lockdown
+	exits 0 'ok +secure-boot +the kernel asks' covered /sys/kernel /run/kernel weft doctor
 	rmmod weft
-	finds secure-boot 'not signed' mokutil covered /sys/kernel/security /run/security \
-		weft doctor --netns 1
+	finds secure-boot 'not signed' mokutil covered /sys/kernel /run/kernel weft doctor --netns 1
 }
 
 udp_port() {
