@@ -2,8 +2,13 @@
 HOST_TESTS += tests/guest/install/dkms
 TEST_PACKAGES += fakeroot systemd udev
 
-.PHONY: test-packages
+.PHONY: test-packages test-downstream
 
 test-packages: deb ## check the Debian packages, and that uninstall leaves nothing
 	@scripts/need lintian
 	@BUILD=$(abspath $(BUILD)) KERNELS= scripts/test tests/guest/install/packages
+
+test-downstream: ## check that another project can run its tests with "make run", and a container
+	@scripts/need $(GUEST_PACKAGES) podman crun netavark iptables
+	@$(MAKE) $(SUBMAKE_FLAGS) guest-files KERNELS=$(KERNEL)
+	@BUILD=$(abspath $(BUILD)) KERNELS= scripts/test tests/guest/install/downstream
