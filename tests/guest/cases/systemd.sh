@@ -46,9 +46,9 @@ start_systemd() {
 systemd_is_up() {
 	local pid
 
-	for pid in $(cat $SERVICES/init.scope/cgroup.procs); do
+	while read -r pid; do
 		[[ $(cat "/proc/$pid/comm") != systemd ]] || systemd=$pid
-	done
+	done <$SERVICES/init.scope/cgroup.procs
 	[[ ${systemd-} ]] && control is-active --quiet systemd-udev-trigger
 } 2>/dev/null
 
