@@ -80,6 +80,12 @@ static u64 timeout_ns(const struct weft_recovery *recovery)
 	return 4096ULL << max_t(u8, recovery->timeout, WEFT_MIN_TIMEOUT);
 }
 
+/* How long the peer may be silent before the QP fails. */
+u64 weft_recovery_allowance_ns(const struct weft_recovery *recovery)
+{
+	return recovery->timeout ? timeout_ns(recovery) * (recovery->retry_limit + 1) : U64_MAX;
+}
+
 static void start_timers(struct weft_recovery *recovery, u64 now_ns)
 {
 	recovery->timeout_at_ns = recovery->timeout ? now_ns + timeout_ns(recovery) : 0;

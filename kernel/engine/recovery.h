@@ -92,6 +92,7 @@ void weft_recovery_lost(struct weft_recovery *recovery, u64 acked_psn, u64 sent_
 bool weft_recovery_not_ready(struct weft_recovery *recovery, u64 delay_ns, u64 now_ns);
 enum weft_alarm weft_recovery_alarm(struct weft_recovery *recovery, u64 now_ns);
 bool weft_recovery_only_polls(const struct weft_recovery *recovery);
+u64 weft_recovery_allowance_ns(const struct weft_recovery *recovery);
 u64 weft_recovery_deadline(const struct weft_recovery *recovery);
 
 /* The size of the window. */

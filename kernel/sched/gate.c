@@ -11,15 +11,17 @@
 #include <linux/slab.h>
 #include <net/ipv6.h>
 
+#include "engine/qp.h"
 #include "sched/gate.h"
 
 /* The limit is this many packets, or what the host took in the last period. */
-#define MIN_LIMIT	1024U
-#define PERIOD_NS	(32 * NSEC_PER_MSEC)
+#define MIN_LIMIT	256U
+#define MIN_PERIOD_NS	(32ULL * NSEC_PER_MSEC)
 /* Set aside for a QP that has been called: about what one visit sends. */
 #define TURN_PACKETS	64U
-/* A host this quiet may be dead, and every QP must find that out in its own time. */
-#define QUIET_NS	(100 * NSEC_PER_MSEC)
+/* Bounds on how long a waiting QP bears with a silent host. */
+#define MIN_PATIENCE_NS	(100ULL * NSEC_PER_MSEC)
+#define MAX_PATIENCE_NS	(1000ULL * NSEC_PER_MSEC)
 /* One QP this quiet has lost its peer, and must not hold up the others. */
 #define STALE_NS	NSEC_PER_SEC
 
@@ -37,6 +39,7 @@ struct weft_gate {
 	u32 set_aside;
 
 	/* These are kept up only while a QP waits. */
+	u32 min_rtt_ns;			/* of any QP; 0 until one has measured it */
 	u32 period_packets;
 	u64 period_start_ns;
 	u64 progress_ns;
@@ -128,10 +131,17 @@ static bool is_crowded(const struct weft_gate *gate)
 	return data_race(!list_empty(&gate->waiting));
 }
 
-static bool is_quiet(const struct weft_gate *gate, u64 now_ns)
+/*
+ * A quiet host may be dead, and every QP must go and find that out. That would
+ * swamp a live one, so a pause that the QP would have survived is not enough.
+ */
+static bool is_quiet(struct weft_gate *gate, u64 now_ns)
 {
+	const struct weft_ticket *first;
+
 	lockdep_assert_held(&gate->lock);
-	return is_crowded(gate) && now_ns > gate->progress_ns + QUIET_NS;
+	first = list_first_entry_or_null(&gate->waiting, struct weft_ticket, node);
+	return first && now_ns > gate->progress_ns + first->patience_ns;
 }
 
 /* Whoever is called does this again after its turn, so the queue keeps moving. */
@@ -168,11 +178,15 @@ static void start_period(struct weft_gate *gate, u64 now_ns)
 	gate->progress_ns = now_ns;
 }
 
-static void note_progress(struct weft_gate *gate, u32 packets, u64 now_ns)
+static void note_progress(struct weft_gate *gate, u32 packets, const struct weft_visit *visit)
 {
+	u64 now_ns = visit->now_ns;
+
 	lockdep_assert_held(&gate->lock);
 
-	if (now_ns > gate->period_start_ns + PERIOD_NS) {
+	/* The limit can grow only in a period that is longer than the path. */
+	gate->min_rtt_ns = min_not_zero(gate->min_rtt_ns, visit->qp->requester.recovery.min_rtt_ns);
+	if (now_ns > gate->period_start_ns + max(MIN_PERIOD_NS, 2ULL * gate->min_rtt_ns)) {
 		WRITE_ONCE(gate->limit, max(gate->period_packets, MIN_LIMIT));
 		start_period(gate, now_ns);
 	}
@@ -180,12 +194,16 @@ static void note_progress(struct weft_gate *gate, u32 packets, u64 now_ns)
 	gate->progress_ns = now_ns;
 }
 
-static void join_queue(struct weft_gate *gate, struct weft_ticket *ticket, u64 now_ns)
+static void join_queue(struct weft_gate *gate, struct weft_ticket *ticket,
+		       const struct weft_visit *visit)
 {
+	u64 allowance_ns = weft_recovery_allowance_ns(&visit->qp->requester.recovery);
+
 	lockdep_assert_held(&gate->lock);
 
 	if (!is_crowded(gate))
-		start_period(gate, now_ns);
+		start_period(gate, visit->now_ns);
+	ticket->patience_ns = clamp(allowance_ns, MIN_PATIENCE_NS, MAX_PATIENCE_NS);
 	list_add_tail(&ticket->node, &gate->waiting);
 	/* Pairs with recharge(): either it sees the queue, or we see the room. */
 	smp_mb();
@@ -244,10 +262,10 @@ bool weft_ticket_enter(struct weft_ticket *ticket)
 	return ticket->admitted;
 }
 
-/* After the same visit. If the gate has @held_back any packet, the ticket is woken later. */
-void weft_ticket_leave(struct weft_ticket *ticket, u64 acked_psn, u32 flight, bool held_back,
-		       u64 now_ns)
+/* After the same visit. If the gate has held back any packet, the ticket is woken later. */
+void weft_ticket_leave(struct weft_ticket *ticket, const struct weft_visit *visit)
 {
+	u64 acked_psn = visit->qp->requester.acked_psn, now_ns = visit->now_ns;
 	u32 acked = min_t(u64, acked_psn - ticket->acked_psn, ticket->flight);
 	struct weft_gate *gate = ticket->gate;
 
@@ -257,23 +275,23 @@ void weft_ticket_leave(struct weft_ticket *ticket, u64 acked_psn, u32 flight, bo
 	if (acked || !ticket->flight)
 		ticket->progress_ns = now_ns;
 	ticket->acked_psn = acked_psn;
-	ticket->flight = flight;
+	ticket->flight = weft_requester_flight(visit->qp);
 	recharge(ticket, live_flight(ticket, now_ns));
 
-	if (!held_back && !READ_ONCE(ticket->called) && !is_crowded(gate))
+	if (!visit->held_back && !READ_ONCE(ticket->called) && !is_crowded(gate))
 		return;
 
 	spin_lock(&gate->lock);
 	if (acked)
-		note_progress(gate, acked, now_ns);
+		note_progress(gate, acked, visit);
 	if (is_quiet(gate, now_ns)) {
 		WRITE_ONCE(gate->written_off_ns, gate->progress_ns);
 		recharge(ticket, live_flight(ticket, now_ns));
 	}
 	if (ticket->admitted)
 		end_turn(gate, ticket);
-	if (held_back && !ticket->called && list_empty(&ticket->node))
-		join_queue(gate, ticket, now_ns);
+	if (visit->held_back && !ticket->called && list_empty(&ticket->node))
+		join_queue(gate, ticket, visit);
 	call_next(gate, now_ns);
 	spin_unlock(&gate->lock);
 }

@@ -8,6 +8,7 @@
 
 struct weft_gate;
 struct weft_port;
+struct weft_visit;
 
 /* One requester's place at a gate. Its functions run under the requester's lock. */
 struct weft_ticket {
@@ -22,6 +23,7 @@ struct weft_ticket {
 
 	/* These change under the gate's lock. */
 	bool called;			/* its turn has come, and it has yet to take it */
+	u32 patience_ns;
 	struct list_head node;
 };
 
@@ -32,7 +34,6 @@ void weft_gate_put(struct weft_gate *gate);
 void weft_ticket_init(struct weft_ticket *ticket, void (*wake)(struct weft_ticket *ticket));
 void weft_ticket_move(struct weft_ticket *ticket, struct weft_gate *gate);
 bool weft_ticket_enter(struct weft_ticket *ticket);
-void weft_ticket_leave(struct weft_ticket *ticket, u64 acked_psn, u32 flight, bool held_back,
-		       u64 now_ns);
+void weft_ticket_leave(struct weft_ticket *ticket, const struct weft_visit *visit);
 
 #endif /* WEFT_SCHED_GATE_H */

@@ -115,8 +115,7 @@ static void send(struct weft_ticket *ticket, struct weft_visit *visit)
 	visit->budget = max(visit->budget, VISIT_BUDGET / 4);
 	visit->gate_closed = !weft_ticket_enter(ticket);
 	weft_requester_run(visit);
-	weft_ticket_leave(ticket, visit->qp->requester.acked_psn, weft_requester_flight(visit->qp),
-			  visit->held_back, visit->now_ns);
+	weft_ticket_leave(ticket, visit);
 }
 
 /* The early packets of peers that have died must not use up the port's allowance. */

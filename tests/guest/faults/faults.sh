@@ -162,12 +162,42 @@ many_qps() {
 }
 
 # What the QPs may have in flight together waits here for longer than their timeout.
-many_qps_on_slow_link() {
+SLOW_LINK='tbf rate 80mbit burst 128k limit 64m'
+
+slow_hosts() {
 	local host
 
 	two_hosts
 	for host in a b; do
-		tc -n $host qdisc add dev eth0 root tbf rate 80mbit burst 128k limit 64m
+		# shellcheck disable=SC2086
+		tc -n $host qdisc add dev eth0 root $SLOW_LINK
 	done
+}
+
+many_qps_on_slow_link() {
+	slow_hosts
 	QPS=500 faults_test 'Crowd.*'
+}
+
+# Prints commands for one tc process, as starting a second would lengthen the pause.
+pause_answers() {
+	until has_received b 1000000; do
+		sleep 0.05
+	done
+	echo 'qdisc replace dev eth0 root netem loss 100%'
+	sleep 0.2
+	echo "qdisc replace dev eth0 root $SLOW_LINK"
+}
+
+# The silence is within the QPs' timeouts, so it must not set off all those that wait.
+many_qps_through_a_pause() {
+	local pause
+
+	slow_hosts
+	modprobe sch_netem
+	pause_answers | tc -n b -batch - &
+	pause=$!
+	QPS=500 faults_test 'Crowd.*'
+	wait $pause
+	expect_counter weft_a rx_packets -lt "$(counter weft_b tx_packets)"
 }

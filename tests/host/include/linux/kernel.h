@@ -6,6 +6,8 @@
 #include <linux/minmax.h>
 #include <linux/types.h>
 
+#define U64_MAX		UINT64_MAX
+
 #define NSEC_PER_USEC	1000L
 #define NSEC_PER_MSEC	1000000L
 #define NSEC_PER_SEC	1000000000L
