@@ -9,6 +9,7 @@
 #include "link/namespace.h"
 #include "link/pages.h"
 #include "link/receive.h"
+#include "paging/fault.h"
 #include "sched/endpoint.h"
 #include "sched/worker.h"
 #include "subnet/netlink.h"
@@ -18,6 +19,7 @@
 #include "verbs/gid.h"
 #include "verbs/key.h"
 #include "verbs/netdev.h"
+#include "verbs/srq.h"
 
 static struct rdma_link_ops roce_link = {
 	.type = "weft",
@@ -54,8 +56,10 @@ static const struct {
 	{ weft_endpoint_init, weft_endpoint_exit },
 	{ weft_key_init, weft_key_exit },
 	{ weft_ah_init, weft_ah_exit },
+	{ weft_srq_init, weft_srq_exit },
 	{ weft_events_init, weft_events_exit },
 	{ weft_worker_init, weft_worker_exit },
+	{ weft_fault_init, weft_fault_exit },
 	{ weft_namespace_init, weft_namespace_exit },
 	{ weft_netdev_init, weft_netdev_exit },
 	{ weft_gid_init, weft_gid_exit },

@@ -3,8 +3,8 @@
  * Weft's identity, and the private data that it adds to uverbs commands.
  *
  * Structures only ever grow at the end. The kernel refuses a command with
- * non-zero bytes that it does not know, and zeroes the part of a response that
- * it does not know.
+ * non-zero bytes that it does not know, takes those that are missing as zero,
+ * and zeroes the part of a response that it does not know.
  */
 #ifndef WEFT_COMMANDS_H
 #define WEFT_COMMANDS_H
@@ -22,12 +22,26 @@ struct weft_mapping {
 	__aligned_u64 size;
 };
 
+/*
+ * The program's own memory for a queue, in place of a mapping; or all zeros. It
+ * begins on a page, and has the size that the mapping would. The kernel clears
+ * it, and keeps it pinned for as long as it is used.
+ */
+struct weft_offer {
+	__aligned_u64 address;
+	__aligned_u64 size;
+};
+
 /* Where a work queue lies in its mapping. */
 struct weft_ring_layout {
 	__u32 control_offset;	/* struct weft_ring_control */
 	__u32 slots_offset;
 	__u32 entries;		/* a power of two, or 0 */
 	__u32 stride;		/* bytes from one slot to the next */
+};
+
+struct weft_create_cq_cmd {
+	struct weft_offer entries;
 };
 
 /* The capacity, a power of two, comes back as the command's cqe. */
@@ -47,6 +61,7 @@ struct weft_resize_cq_resp {
 
 struct weft_create_qp_cmd {
 	__aligned_u64 cookie;	/* returned in each completion */
+	struct weft_offer offer;
 };
 
 /*
@@ -59,6 +74,11 @@ struct weft_create_qp_resp {
 	struct weft_ring_layout recv;	/* no entries with an SRQ */
 };
 
+struct weft_create_srq_cmd {
+	__aligned_u64 cookie;	/* returned in each completion of an XRC queue */
+	struct weft_offer offer;
+};
+
 struct weft_create_srq_resp {
 	struct weft_mapping mapping;
 	struct weft_ring_layout recv;
@@ -67,6 +87,19 @@ struct weft_create_srq_resp {
 struct weft_create_ah_resp {
 	__u32 ah;
 	__u32 reserved;
+};
+
+/* What the private method below says of device memory. */
+struct weft_query_dm_resp {
+	struct weft_mapping mapping;
+	__aligned_u64 length;
+};
+
+/* A method of UVERBS_OBJECT_DM. */
+enum {
+	WEFT_METHOD_DM_QUERY		= 0x1000,
+	WEFT_ATTR_DM_QUERY_HANDLE	= 0x1000,
+	WEFT_ATTR_DM_QUERY_RESP		= 0x1001,
 };
 
 /*

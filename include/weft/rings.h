@@ -54,12 +54,34 @@ enum weft_send_flags {
 	WEFT_SEND_INLINE	= 1 << 3,
 };
 
+/* As in enum ib_uverbs_wr_opcode and enum ibv_wc_opcode, which older headers end before. */
+#define WEFT_WR_FLUSH		14
+#define WEFT_WR_ATOMIC_WRITE	15
+#define WEFT_WC_FLUSH		8
+#define WEFT_WC_ATOMIC_WRITE	9
+
 struct weft_wqe_rdma {
 	__aligned_u64 remote_addr;
 	__u32 rkey;
 	__u32 reserved;
 	__aligned_u64 compare_add;
-	__aligned_u64 swap;
+	__aligned_u64 swap;	/* or the bytes of an atomic write, as they lie in memory */
+};
+
+/* The same values as enum ibv_placement_type and enum ibv_selectivity_level. */
+#define WEFT_FLUSH_GLOBAL	1
+#define WEFT_FLUSH_PERSISTENT	2
+#define WEFT_FLUSH_RANGE	0
+#define WEFT_FLUSH_REGION	1
+
+/* Begins as struct weft_wqe_rdma does. */
+struct weft_wqe_flush {
+	__aligned_u64 remote_addr;
+	__u32 rkey;
+	__u32 length;
+	__u8 placement;
+	__u8 selectivity;
+	__u8 reserved[6];
 };
 
 struct weft_wqe_datagram {
@@ -93,9 +115,11 @@ struct weft_send_wqe {
 		__be32 immediate;
 		__u32 invalidate_key;
 	};
-	__u32 reserved[3];
+	__u32 srq_number;	/* the peer's, on an XRC QP */
+	__u32 reserved[2];
 	union {
 		struct weft_wqe_rdma rdma;	/* atomics too */
+		struct weft_wqe_flush flush;
 		struct weft_wqe_datagram datagram;
 		struct weft_wqe_bind bind;
 	};
@@ -158,7 +182,7 @@ enum weft_cqe_flags {
 /* A completion. Once published, it belongs to the consumer. */
 struct weft_cqe {
 	__aligned_u64 wr_id;
-	__aligned_u64 qp_cookie;	/* from struct weft_create_qp_cmd */
+	__aligned_u64 qp_cookie;	/* from the creation of its QP, or of its XRC SRQ */
 	__u32 byte_len;
 	union {
 		__be32 immediate;
@@ -175,7 +199,8 @@ struct weft_cqe {
 	__u16 vlan_id;
 	__u8 sl;
 	__u8 dlid_path_bits;
-	__u32 reserved[3];
+	__aligned_u64 timestamp;	/* CLOCK_REALTIME in ns, if the queue was made to have it */
+	__u32 reserved;
 	__u32 sequence;
 };
 

@@ -3,7 +3,9 @@
 #ifndef WEFT_COMPAT_H
 #define WEFT_COMPAT_H
 
+#include <linux/dma-buf.h>
 #include <linux/hrtimer.h>
+#include <linux/mm.h>
 #include <net/udp_tunnel.h>
 #include <rdma/ib_umem.h>
 
@@ -26,6 +28,16 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 
 #ifndef WEFT_HAVE_UMEM_GET_VA
 #define ib_umem_get_va ib_umem_get
+#endif
+
+#ifndef WEFT_HAVE_GUP_WITHOUT_VMAS
+#define get_user_pages_remote(mm, start, count, flags, pages, locked) \
+	get_user_pages_remote(mm, start, count, flags, pages, NULL, locked)
+#endif
+
+#ifndef WEFT_HAVE_VMAP_UNLOCKED
+#define dma_buf_vmap_unlocked	dma_buf_vmap
+#define dma_buf_vunmap_unlocked	dma_buf_vunmap
 #endif
 
 #endif /* WEFT_COMPAT_H */

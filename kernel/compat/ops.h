@@ -7,6 +7,7 @@
 
 #include "probed.h"
 #include "verbs/cq.h"
+#include "verbs/dmabuf.h"
 #include "verbs/mr.h"
 
 #ifdef WEFT_HAVE_CREATE_CQ_BUNDLE
@@ -34,11 +35,25 @@ static inline int weft_compat_resize_cq(struct ib_cq *ib, int entries, struct ib
 
 #ifdef WEFT_HAVE_REG_MR_DMAH
 #define weft_compat_register_mr weft_mr_register
+#define weft_compat_register_dmabuf weft_dmabuf_register
 #else
 static inline struct ib_mr *weft_compat_register_mr(struct ib_pd *pd, u64 start, u64 length,
 						    u64 iova, int access, struct ib_udata *udata)
 {
 	return weft_mr_register(pd, start, length, iova, access, NULL, udata);
+}
+
+#ifdef WEFT_HAVE_REG_DMABUF_BUNDLE
+#define weft_compat_attrs struct uverbs_attr_bundle
+#else
+#define weft_compat_attrs struct ib_udata
+#endif
+
+static inline struct ib_mr *weft_compat_register_dmabuf(struct ib_pd *pd, u64 offset, u64 length,
+							u64 iova, int fd, int access,
+							weft_compat_attrs *unused)
+{
+	return weft_dmabuf_register(pd, offset, length, iova, fd, access, NULL, NULL);
 }
 #endif
 

@@ -52,6 +52,8 @@ enum weft_counter {
 	WEFT_COUNT_RX_CNPS,
 	WEFT_COUNT_ECN_CUTS,
 	WEFT_COUNT_SHORTCUT_PACKETS,
+	WEFT_COUNT_PAGE_FAULTS,
+	WEFT_COUNT_BAD_PAGE_FAULTS,
 
 	/* InfiniBand ports alone have the rest. */
 	WEFT_ROCE_COUNTERS,

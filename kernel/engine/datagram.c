@@ -35,6 +35,9 @@ void weft_datagram_receive(struct weft_visit *visit, const struct weft_packet *p
 	}
 
 	verdict = place(visit, packet, origin);
+	if (visit->awaits_page)
+		return;
+
 	weft_responder_count(qp, verdict);
 	if (verdict == WEFT_RECEIVE_BROKEN) {
 		weft_recv_fail_broken(visit);

@@ -25,7 +25,7 @@ void weft_feedback_note_mark(struct weft_qp *qp, const struct weft_packet *packe
 		feedback->marks++;
 		feedback->has_news = true;
 		/* These draw no ACK whose place a report could take. */
-		if (packet->traits & (WEFT_IS_READ | WEFT_IS_ATOMIC))
+		if (packet->traits & WEFT_WANTS_RESPONSE)
 			feedback->report_owed = true;
 	} else if (!feedback->cnp_pause) {
 		feedback->cnp_owed = true;
@@ -38,7 +38,7 @@ void weft_feedback_note_duplicate(struct weft_qp *qp, const struct weft_packet *
 {
 	struct weft_feedback *feedback = &qp->responder.feedback;
 
-	if (packet->traits & (WEFT_IS_READ | WEFT_IS_ATOMIC))
+	if (packet->traits & WEFT_WANTS_RESPONSE)
 		return;
 	feedback->duplicates++;
 	feedback->has_news = true;

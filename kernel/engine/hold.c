@@ -77,7 +77,7 @@ static void insert(struct weft_hold *hold, u32 index, struct weft_held *held, bo
 	hold->packets++;
 }
 
-/* @packet lies ahead of @expected_psn. */
+/* @packet does not lie behind @expected_psn. */
 enum weft_hold_result weft_hold_add(struct weft_qp *qp, struct weft_hold *hold, u32 expected_psn,
 				    const struct weft_packet *packet, u32 span)
 {

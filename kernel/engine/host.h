@@ -45,6 +45,14 @@ void weft_host_put_region(struct weft_region *region);
 bool weft_host_may_hold_two_regions(void);
 
 /*
+ * The page at @address of the paged region that the visit holds, until it is put.
+ * A visit holds one at most. NULL means that there is none, unless the visit now
+ * awaits it. Fetching @wanted bytes from there on would save further waits.
+ */
+u8 *weft_host_get_page(struct weft_visit *visit, u64 address, u64 wanted, bool writing);
+void weft_host_put_page(void);
+
+/*
  * Begins a visit to the half of the peer that would get @visit's packets, or
  * returns NULL. The host runs and ends it once @visit has ended.
  */
@@ -66,7 +74,9 @@ void weft_host_free(struct weft_qp *qp, void *memory, u32 size);
 struct weft_atomics *weft_host_alloc_atomics(struct weft_qp *qp);
 void weft_host_free_atomics(struct weft_atomics *atomics);
 
-/* Takes a request from the QP's shared receive queue, if it has any. */
+/* The domain of the XRC SRQ with this number, or NULL if @qp may not use such a queue. */
+const void *weft_host_srq_domain(struct weft_qp *qp, u32 srq_number);
+/* Takes a request from the QP's shared receive queue, or from the one that its message names. */
 bool weft_host_take_shared(struct weft_qp *qp, struct weft_recv *recv);
 
 /* Sets the cookie and sequence of @cqe and adds it. False if the CQ is full. */

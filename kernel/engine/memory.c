@@ -5,11 +5,15 @@
  */
 
 #include <linux/atomic.h>
+#include <linux/kernel.h>
 #include <linux/string.h>
 
 #include "engine/host.h"
 #include "engine/memory.h"
 #include "engine/qp.h"
+
+/* A message that has come this far will probably go on for this many times as long. */
+#define READ_AHEAD	16ULL
 
 enum action { CHECK, COPY_OUT, COPY_IN };
 
@@ -40,13 +44,13 @@ void weft_memory_release(struct weft_visit *visit)
 
 /* The region stays held, as the next packet will probably want the same one. */
 static __always_inline const struct weft_region *
-authorise(struct weft_visit *visit, const struct weft_buffers *buffers, const struct weft_sge *sge)
+hold_region(struct weft_visit *visit, const struct weft_buffers *buffers, u32 key)
 {
 	const struct weft_region *region;
 
-	if (!visit->held || visit->held->key != sge->lkey) {
+	if (!visit->held || visit->held->key != key) {
 		weft_memory_release(visit);
-		visit->held = weft_host_get_region(visit->qp, sge->lkey, visit->is_guest);
+		visit->held = weft_host_get_region(visit->qp, key, visit->is_guest);
 	}
 
 	region = visit->held;
@@ -54,9 +58,15 @@ authorise(struct weft_visit *visit, const struct weft_buffers *buffers, const st
 		return NULL;
 	if (region->is_window && !(buffers->access & WEFT_REMOTE_ACCESS))
 		return NULL;
-	if (region->bound_qpn && region->bound_qpn != visit->qp->qpn)
-		return NULL;
-	return weft_region_covers(region, sge->addr, sge->length) ? region : NULL;
+	return !region->bound_qpn || region->bound_qpn == visit->qp->qpn ? region : NULL;
+}
+
+static __always_inline const struct weft_region *
+authorise(struct weft_visit *visit, const struct weft_buffers *buffers, const struct weft_sge *sge)
+{
+	const struct weft_region *region = hold_region(visit, buffers, sge->lkey);
+
+	return region && weft_region_covers(region, sge->addr, sge->length) ? region : NULL;
 }
 
 /* Cuts @length down to what is contiguous at the pointer returned. */
@@ -72,6 +82,19 @@ static u8 *locate(const struct weft_region *region, u64 address, u32 *length)
 	in_page = position & (page_size - 1);
 	*length = min_t(u64, *length, page_size - in_page);
 	return (u8 *)region->pages[position >> region->page_shift] + in_page;
+}
+
+/* The same for the paged region that is held. Unless it returns NULL, put the page. */
+static u8 *locate_paged(struct weft_visit *visit, u64 address, u32 *length, u64 wanted,
+			bool writing)
+{
+	const struct weft_region *region = visit->held;
+	u64 position = address - region->iova + region->offset;
+	u64 page_size = 1ULL << region->page_shift, in_page = position & (page_size - 1);
+	u8 *page = weft_host_get_page(visit, position, wanted, writing);
+
+	*length = min_t(u64, *length, page_size - in_page);
+	return page ? page + in_page : NULL;
 }
 
 /*
@@ -119,6 +142,30 @@ static __always_inline void copy(struct weft_visit *visit, const struct weft_reg
 	}
 }
 
+/* What it has copied when a page is missing is simply copied again. */
+static noinline bool copy_paged(struct weft_visit *visit, const struct weft_sge *sge, u32 offset,
+				u8 *data, u32 length, enum action action)
+{
+	while (length) {
+		u64 wanted = clamp_t(u64, offset * READ_AHEAD, length, sge->length - offset);
+		u32 part = length;
+		u8 *memory = locate_paged(visit, sge->addr + offset, &part, wanted,
+					  action == COPY_IN);
+
+		if (!memory)
+			return false;
+		if (action == COPY_OUT)
+			weft_host_fill(visit->tx, data, memory, part);
+		else
+			store_in_order(memory, data, part);
+		weft_host_put_page();
+		offset += part;
+		data += part;
+		length -= part;
+	}
+	return true;
+}
+
 /* Inlined, so that each action gets a loop of its own. */
 static __always_inline bool walk(struct weft_visit *visit, const struct weft_buffers *buffers,
 				 u32 offset, u8 *data, u32 length, enum action action)
@@ -140,7 +187,10 @@ static __always_inline bool walk(struct weft_visit *visit, const struct weft_buf
 
 		part = min(length, sge->length - offset);
 		if (action != CHECK) {
-			copy(visit, region, sge->addr + offset, data, part, action);
+			if (likely(!region->paging))
+				copy(visit, region, sge->addr + offset, data, part, action);
+			else if (!copy_paged(visit, sge, offset, data, part, action))
+				return false;
 			data += part;
 		}
 		length -= part;
@@ -192,8 +242,9 @@ bool weft_memory_lend(struct weft_visit *visit, const struct weft_buffers *buffe
 	if (sge == end || length > sge->length - offset)
 		return false;
 
+	/* Nor can the peer take a page while this end holds one. */
 	region = authorise(visit, buffers, sge);
-	if (!region)
+	if (!region || region->paging)
 		return false;
 
 	for (pieces->count = 0; length && pieces->count < WEFT_MAX_PIECES; pieces->count++) {
@@ -232,18 +283,37 @@ bool weft_memory_place(struct weft_visit *visit, const struct weft_buffers *buff
 	return true;
 }
 
-/* The target of an atomic, good until the visit next touches memory. */
-u64 *weft_memory_word(struct weft_visit *visit, u32 rkey, u64 address)
+/* Whether the peer may use some part of a region in this way. */
+bool weft_memory_has_right(struct weft_visit *visit, u32 rkey, u32 access)
+{
+	struct weft_buffers buffers = { .access = access, .pd = visit->qp->pd };
+
+	return hold_region(visit, &buffers, rkey);
+}
+
+/* The target of an atomic operation. Unless it is NULL, put it before anything else. */
+u64 *weft_memory_get_word(struct weft_visit *visit, u32 rkey, u64 address, u32 access)
 {
 	struct weft_sge sge = { .addr = address, .length = sizeof(u64), .lkey = rkey };
-	struct weft_buffers buffers = { .access = IB_ACCESS_REMOTE_ATOMIC, .pd = visit->qp->pd };
+	struct weft_buffers buffers = { .access = access, .pd = visit->qp->pd };
 	const struct weft_region *region = authorise(visit, &buffers, &sge);
 	u8 *word;
 
 	if (!region)
 		return NULL;
 
+	word = region->paging ? locate_paged(visit, address, &sge.length, sizeof(u64), true) :
+				locate(region, address, &sge.length);
 	/* A zero-based window can put an aligned address on unaligned memory. */
-	word = locate(region, address, &sge.length);
-	return (uintptr_t)word % sizeof(u64) ? NULL : (u64 *)word;
+	if ((uintptr_t)word % sizeof(u64)) {
+		weft_memory_put_word(visit);
+		return NULL;
+	}
+	return (u64 *)word;
+}
+
+void weft_memory_put_word(struct weft_visit *visit)
+{
+	if (visit->held->paging)
+		weft_host_put_page();
 }

@@ -12,6 +12,11 @@
 #define WEFT_REMOTE_ACCESS \
 	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
 
+/* The core's IB_ACCESS_FLUSH_GLOBAL, which older kernels lack and so refuse for a region. */
+#define WEFT_ACCESS_FLUSH	(1U << 8)
+
+struct weft_paging;
+
 /* What a key stands for: a memory region, or a window onto one. */
 struct weft_region {
 	const void *pd;
@@ -22,8 +27,9 @@ struct weft_region {
 	u32 bound_qpn;		/* the one QP that may use it; 0 for any */
 	bool is_window;		/* and so of no use as a local key */
 	u8 page_shift;
-	u64 offset;		/* of iova, from the start of the first page */
-	void **pages;		/* NULL if addresses are kernel pointers */
+	u64 offset;		/* of iova from the first page, or its address if paged */
+	void **pages;		/* NULL if it is paged, or addresses are kernel pointers */
+	struct weft_paging *paging;	/* the host's, if pages come on demand */
 };
 
 /* A list of buffers, and the right with which they are used. */
@@ -40,6 +46,7 @@ static inline bool weft_region_covers(const struct weft_region *region, u64 addr
 	       address - region->iova <= region->length - length;
 }
 
+/* Whatever touches bytes also fails while the visit awaits a page. That is no error. */
 u64 weft_memory_length(const struct weft_sge *sge, u32 count);
 bool weft_memory_check(struct weft_visit *visit, const struct weft_buffers *buffers,
 		       u32 offset, u32 length);
@@ -51,7 +58,9 @@ bool weft_memory_lend(struct weft_visit *visit, const struct weft_buffers *buffe
 		      u32 offset, struct weft_packet *packet);
 bool weft_memory_place(struct weft_visit *visit, const struct weft_buffers *buffers,
 		       u32 offset, const struct weft_packet *packet);
-u64 *weft_memory_word(struct weft_visit *visit, u32 rkey, u64 address);
+bool weft_memory_has_right(struct weft_visit *visit, u32 rkey, u32 access);
+u64 *weft_memory_get_word(struct weft_visit *visit, u32 rkey, u64 address, u32 access);
+void weft_memory_put_word(struct weft_visit *visit);
 void weft_memory_release(struct weft_visit *visit);
 
 #endif /* WEFT_ENGINE_MEMORY_H */

@@ -162,11 +162,13 @@ bool weft_qp_has_pending(struct weft_visit *visit, const struct weft_ring *ring)
 	return pending > 0;
 }
 
-static enum weft_service service_of(const struct weft_packet *packet)
+static bool serves(const struct weft_qp *qp, const struct weft_packet *packet)
 {
+	enum weft_service service = packet->opcode & WEFT_SERVICE_MASK;
+
 	if (packet->traits & WEFT_IS_CONTROL)
-		return WEFT_SERVICE_RC;
-	return packet->opcode & WEFT_SERVICE_MASK;
+		return qp->service == WEFT_SERVICE_RC;
+	return service == (qp->is_xrc ? WEFT_SERVICE_XRC : qp->service);
 }
 
 /* The checks that every packet passes first. It is paid for either way. */
@@ -177,7 +179,7 @@ bool weft_qp_accepts(struct weft_visit *visit, const struct weft_packet *packet,
 	weft_visit_spend(visit, packet->payload_length);
 	if (!ready)
 		weft_host_count(qp, WEFT_COUNT_RX_WRONG_STATE);
-	else if (service_of(packet) != qp->service)
+	else if (!serves(qp, packet))
 		weft_host_count(qp, WEFT_COUNT_RX_BAD_OPCODE);
 	else if (!weft_pkeys_match(weft_qp_pkey(qp), packet->pkey) && !weft_qp_is_special(qp))
 		weft_host_count(qp, WEFT_COUNT_RX_BAD_PKEY);
@@ -192,8 +194,12 @@ bool weft_qp_accepts(struct weft_visit *visit, const struct weft_packet *packet,
  */
 u8 *weft_qp_begin_packet(struct weft_visit *visit, struct weft_packet *packet)
 {
-	u8 *buffer = weft_host_reserve(visit->tx, weft_wire_size(packet));
+	u8 *buffer;
 
+	if (visit->qp->is_xrc && (packet->opcode & WEFT_SERVICE_MASK) == WEFT_SERVICE_RC)
+		packet->opcode |= WEFT_SERVICE_XRC;
+
+	buffer = weft_host_reserve(visit->tx, weft_wire_size(packet));
 	if (!buffer) {
 		visit->stalled = true;
 		return NULL;

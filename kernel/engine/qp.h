@@ -20,11 +20,14 @@ struct weft_qp {
 	/* Fixed at creation. */
 	u32 qpn;
 	enum weft_service service;
-	const void *pd;
-	const void *recv_pd;	/* the SRQ's, if there is one */
+	bool is_xrc;
 	bool is_kernel;
 	bool has_srq;
 	bool signal_all;
+
+	/* So are these, but that an XRC receiver takes both from each request's SRQ. */
+	const void *pd;
+	const void *recv_pd;	/* the SRQ's, if there is one */
 
 	enum ib_qp_state state;
 	u32 mtu;		/* at which messages are cut */

@@ -209,6 +209,18 @@ void weft_recovery_acked(struct weft_recovery *recovery, u64 acked_psn, u32 pack
 	}
 }
 
+/* The peer is not to blame for a pause of this end's. */
+void weft_recovery_unpause(struct weft_recovery *recovery, u64 now_ns)
+{
+	u64 pause_ns = now_ns - recovery->paused_at_ns;
+
+	if (recovery->timeout_at_ns)
+		recovery->timeout_at_ns = min(recovery->timeout_at_ns + pause_ns,
+					      now_ns + timeout_ns(recovery));
+	recovery->timed_at_ns = 0;
+	recovery->paused_at_ns = 0;
+}
+
 void weft_recovery_lost(struct weft_recovery *recovery, u64 acked_psn, u64 sent_psn)
 {
 	/* The answer to a packet that is sent twice could belong to either. */

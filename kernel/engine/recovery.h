@@ -73,6 +73,7 @@ struct weft_recovery {
 	u64 resume_at_ns;
 	u64 probe_at_ns;
 	u64 timeout_at_ns;
+	u64 paused_at_ns;	/* when this end began to wait for a page */
 };
 
 void weft_recovery_start(struct weft_recovery *recovery, u32 mtu);
@@ -88,6 +89,7 @@ void weft_recovery_answered(struct weft_recovery *recovery, u64 now_ns);
 u64 weft_recovery_patience(const struct weft_recovery *recovery);
 void weft_recovery_reordered(struct weft_recovery *recovery, u64 late_ns);
 void weft_recovery_duplicated(struct weft_recovery *recovery, u32 packets);
+void weft_recovery_unpause(struct weft_recovery *recovery, u64 now_ns);
 void weft_recovery_lost(struct weft_recovery *recovery, u64 acked_psn, u64 sent_psn);
 bool weft_recovery_not_ready(struct weft_recovery *recovery, u64 delay_ns, u64 now_ns);
 enum weft_alarm weft_recovery_alarm(struct weft_recovery *recovery, u64 now_ns);

@@ -42,6 +42,20 @@ static void describe_atomic(struct weft_packet *packet, const struct weft_send_w
 	}
 }
 
+static void describe_atomic_write(struct weft_packet *packet, const struct weft_send_wqe *wqe)
+{
+	packet->opcode = WEFT_OP_ATOMIC_WRITE;
+	packet->dma_length = sizeof(u64);
+	packet->swap_add = get_unaligned_be64(&wqe->rdma.swap);
+}
+
+static void describe_flush(struct weft_packet *packet, const struct weft_wqe_flush *flush)
+{
+	packet->opcode = WEFT_OP_FLUSH;
+	packet->dma_length = flush->length;
+	packet->flush_type = flush->selectivity << WEFT_SELECTIVITY_SHIFT | flush->placement;
+}
+
 static void describe_data(struct weft_packet *packet, const struct weft_qp *qp,
 			  const struct weft_send *send, u32 offset)
 {
@@ -109,7 +123,7 @@ static bool lend(struct weft_visit *visit, const struct weft_send *send, u32 off
 	return true;
 }
 
-/* Fails by stalling the visit or by giving @send a status. */
+/* Fails by blocking the visit or by giving @send a status. */
 bool weft_request_emit(struct weft_visit *visit, struct weft_send *send, u64 psn,
 		       bool ack_request)
 {
@@ -125,6 +139,7 @@ bool weft_request_emit_span(struct weft_visit *visit, struct weft_send *send, u6
 	struct weft_packet packet = {
 		.ack_request = ack_request,
 		.dest_qpn = qp->dest_qpn,
+		.srq_number = send->wqe.srq_number,
 		.psn = psn & WEFT_PSN_MASK,
 		.address = send->wqe.rdma.remote_addr,
 		.rkey = send->wqe.rdma.rkey,
@@ -137,23 +152,27 @@ bool weft_request_emit_span(struct weft_visit *visit, struct weft_send *send, u6
 			return false;
 	}
 
-	if (send->traits & WEFT_IS_READ)
+	if (!(send->traits & WEFT_WANTS_RESPONSE))
+		describe_data(&packet, qp, send, offset);
+	else if (send->traits & WEFT_IS_READ)
 		describe_read(&packet, send, offset, span * qp->mtu);
 	else if (send->traits & WEFT_IS_ATOMIC)
 		describe_atomic(&packet, &send->wqe);
+	else if (send->traits & WEFT_IS_ATOMIC_WRITE)
+		describe_atomic_write(&packet, &send->wqe);
 	else
-		describe_data(&packet, qp, send, offset);
+		describe_flush(&packet, &send->wqe.flush);
 
-	if (weft_shortcut_admits(visit, &packet) && lend(visit, send, offset, &packet)) {
-		weft_shortcut_deliver(visit, &packet);
+	if (weft_shortcut_admits(visit, &packet) && lend(visit, send, offset, &packet) &&
+	    weft_shortcut_deliver(visit, &packet))
 		return true;
-	}
 
 	payload = weft_qp_begin_packet(visit, &packet);
 	if (!payload)
 		return false;
 	if (!gather(visit, send, offset, payload, packet.payload_length)) {
-		send->status = IB_WC_LOC_PROT_ERR;
+		if (!visit->awaits_page)
+			send->status = IB_WC_LOC_PROT_ERR;
 		return false;
 	}
 	weft_host_commit(visit->tx);

@@ -359,13 +359,19 @@ static enum step transmit(struct weft_visit *visit)
 
 	requester->recovery.selective = weft_qp_is_selective(visit->qp);
 	weft_requester_catch_up(visit);
+	/* The peer is not silent: its responses are waiting to be read. */
+	if (visit->awaits_page)
+		return STEP_WAIT;
+
+	if (requester->recovery.paused_at_ns)
+		weft_recovery_unpause(&requester->recovery, visit->now_ns);
 	if (weft_qp_can_send(visit->qp))
 		check_timers(visit);
 	if (weft_qp_can_send(visit->qp))
 		weft_repair_resend(visit);
 	while (result == STEP_DONE && visit->budget > 0 && weft_qp_can_send(visit->qp))
 		result = step(visit);
-	if (result != STEP_DONE && !visit->stalled && weft_qp_can_send(visit->qp))
+	if (result != STEP_DONE && !weft_visit_is_blocked(visit) && weft_qp_can_send(visit->qp))
 		ask_belatedly(visit);
 	weft_requester_retire(visit);
 
@@ -411,8 +417,10 @@ void weft_requester_run(struct weft_visit *visit)
 	state = weft_qp_state(qp);
 	if (state == IB_QPS_ERR || state == IB_QPS_SQE)
 		result = flush(visit);
-	else if (weft_qp_can_send(qp))
+	else if (weft_qp_can_send(qp) && !visit->awaits_page)
 		visit->deadline_ns = weft_repair_deadline(qp);
+	else if (visit->awaits_page && !requester->recovery.paused_at_ns)
+		requester->recovery.paused_at_ns = visit->now_ns;
 
 	if (result == STEP_IDLE) {
 		visit->again |= weft_ring_request_doorbell(&requester->sq.ring);

@@ -27,7 +27,7 @@ struct weft_requester {
 	u64 rewind_end;		/* sent_psn when the cursor last went back */
 	bool rewound;		/* since the last progress */
 	bool report_drain;
-	u8 responses_awaited;	/* READ and atomic requests before next_psn */
+	u8 responses_awaited;	/* requests before next_psn that want one */
 
 	struct weft_recovery recovery;
 	struct weft_repair repair;

@@ -4,7 +4,6 @@
  * ACKs wait for the end of the visit, so that a whole batch gets just one.
  */
 
-#include <linux/atomic.h>
 #include <linux/string.h>
 
 #include "engine/qp.h"
@@ -25,6 +24,7 @@ void weft_responder_count(struct weft_qp *qp, enum weft_verdict verdict)
 		[WEFT_CANNOT_SERVE] = WEFT_COUNT_RX_BAD_OPCODE,
 		[WEFT_BAD_LENGTH] = WEFT_COUNT_RX_BAD_LENGTH,
 		[WEFT_BAD_ACCESS] = WEFT_COUNT_RX_BAD_ACCESS,
+		[WEFT_BAD_SRQ] = WEFT_COUNT_RX_BAD_ACCESS,
 		[WEFT_RECEIVE_TOO_SHORT] = WEFT_COUNT_RX_BAD_LENGTH,
 		[WEFT_RECEIVE_BROKEN] = WEFT_COUNT_RX_BAD_ACCESS,
 	};
@@ -136,6 +136,7 @@ static enum weft_verdict begin_read(struct weft_qp *qp, const struct weft_packet
 			.lkey = packet->rkey,
 		},
 		.psn = packet->psn,
+		.srq_number = packet->srq_number,
 		.active = true,
 		.repeated = repeated,
 	};
@@ -156,6 +157,18 @@ static void refuse_read(struct weft_visit *visit, struct weft_read *read)
 		refuse(visit, read->psn, WEFT_BAD_ACCESS);
 }
 
+/* The peer's timeout must not run out over a slow page, so it is told to ask again. */
+static void postpone_read(struct weft_visit *visit, struct weft_read *read)
+{
+	if (!visit->page_is_late ||
+	    !acknowledge(visit, read->psn, WEFT_AETH_RNR | visit->qp->min_rnr_timer))
+		return;
+
+	weft_host_count(visit->qp, WEFT_COUNT_TX_RNR_NAKS);
+	read->active = false;
+	visit->awaits_page = false;
+}
+
 /*
  * Since 1.16, UCX fences by reading a word that only mlx5 maps, and elsewhere
  * sends its mark for a missing key. No region has that key, and UCX discards
@@ -166,13 +179,13 @@ static bool is_ucx_fence(const struct weft_sge *source)
 	return source->lkey == 0xff && !source->addr && source->length == sizeof(u64);
 }
 
-static struct weft_buffers source_of(const struct weft_qp *qp, const struct weft_read *read)
+static struct weft_buffers source_of(struct weft_qp *qp, const struct weft_read *read)
 {
 	return (struct weft_buffers) {
 		.sge = &read->source,
 		.count = 1,
 		.access = IB_ACCESS_REMOTE_READ,
-		.pd = qp->pd,
+		.pd = qp->is_xrc ? weft_host_srq_domain(qp, read->srq_number) : qp->pd,
 	};
 }
 
@@ -192,7 +205,7 @@ static bool emit_middle_responses(struct weft_visit *visit, struct weft_read *re
 	return sent;
 }
 
-/* Fails by stalling the visit or by ending the READ. */
+/* Fails by blocking the visit or by ending the READ. */
 static bool emit_response(struct weft_visit *visit, struct weft_read *read,
 			  struct weft_packet *packet)
 {
@@ -201,10 +214,9 @@ static bool emit_response(struct weft_visit *visit, struct weft_read *read,
 	u8 *payload;
 
 	if (weft_shortcut_admits(visit, packet) &&
-	    weft_memory_lend(visit, &buffers, read->offset, packet)) {
-		weft_shortcut_deliver(visit, packet);
+	    weft_memory_lend(visit, &buffers, read->offset, packet) &&
+	    weft_shortcut_deliver(visit, packet))
 		return true;
-	}
 
 	payload = weft_qp_begin_packet(visit, packet);
 	if (!payload)
@@ -212,7 +224,8 @@ static bool emit_response(struct weft_visit *visit, struct weft_read *read,
 	if (is_ucx_fence(&read->source)) {
 		memset(payload, 0, length);
 	} else if (!weft_memory_read(visit, &buffers, read->offset, payload, length)) {
-		refuse_read(visit, read);
+		if (!visit->awaits_page)
+			refuse_read(visit, read);
 		return false;
 	}
 	weft_host_commit(visit->tx);
@@ -240,61 +253,16 @@ static void continue_read(struct weft_visit *visit, struct weft_read *read)
 	read->active = !last;
 }
 
-static enum weft_verdict execute_atomic(struct weft_visit *visit, const struct weft_packet *packet)
+/* For any request but a READ that wants a response. It has been executed, now or before. */
+static void answer_executed(struct weft_visit *visit, const struct weft_packet *request)
 {
-	struct weft_responder *responder = &visit->qp->responder;
-	struct weft_atomics *atomics;
-	u64 *word, original, result;
-	u32 slot;
+	bool is_atomic = request->traits & WEFT_IS_ATOMIC;
+	struct weft_packet packet =
+		response(visit->qp, is_atomic ? WEFT_OP_ATOMIC_ACK : WEFT_OP_READ_RESPONSE_ONLY,
+			 request->psn, WEFT_ACK_NO_CREDITS);
 
-	if (!(visit->qp->access & IB_ACCESS_REMOTE_ATOMIC))
-		return WEFT_BAD_OPCODE;
-	if (!visit->qp->max_peer_reads || packet->address % sizeof(u64))
-		return WEFT_CANNOT_SERVE;
-
-	word = weft_memory_word(visit, packet->rkey, packet->address);
-	if (!word)
-		return WEFT_BAD_ACCESS;
-
-	atomics = responder->atomics ?: weft_host_alloc_atomics(visit->qp);
-	if (!atomics)
-		return WEFT_NO_MEMORY;
-	responder->atomics = atomics;
-
-	if (packet->opcode == WEFT_OP_COMPARE_SWAP) {
-		original = cmpxchg64(word, packet->compare, packet->swap_add);
-	} else {
-		do {
-			original = READ_ONCE(*word);
-			result = original + packet->swap_add;
-		} while (cmpxchg64(word, original, result) != original);
-	}
-
-	slot = atomics->count % WEFT_MAX_READS;
-	atomics->psn[slot] = packet->psn;
-	atomics->original[slot] = original;
-	/* Stays above the table's size once it is full, and so never wraps. */
-	atomics->count = atomics->count < WEFT_MAX_READS ? slot + 1 : WEFT_MAX_READS + slot + 1;
-	return WEFT_EXECUTED;
-}
-
-/* An atomic too old to be remembered is one that nobody is waiting for. */
-static void answer_atomic(struct weft_visit *visit, u32 psn)
-{
-	const struct weft_atomics *atomics = visit->qp->responder.atomics;
-	struct weft_packet packet = response(visit->qp, WEFT_OP_ATOMIC_ACK, psn,
-					     WEFT_ACK_NO_CREDITS);
-	u32 age, known = atomics ? min_t(u32, atomics->count, WEFT_MAX_READS) : 0;
-
-	for (age = 1; age <= known; age++) {
-		u32 slot = (atomics->count - age) % WEFT_MAX_READS;
-
-		if (atomics->psn[slot] == psn) {
-			packet.original = atomics->original[slot];
-			answer(visit, &packet);
-			return;
-		}
-	}
+	if (!is_atomic || weft_atomic_recall(visit->qp, request->psn, &packet.original))
+		answer(visit, &packet);
 }
 
 static u32 request_span(const struct weft_qp *qp, const struct weft_packet *packet)
@@ -311,21 +279,42 @@ static void receive_duplicate(struct weft_visit *visit, const struct weft_packet
 
 	weft_host_count(qp, WEFT_COUNT_RX_DUPLICATE);
 	weft_feedback_note_duplicate(qp, packet);
-	if (packet->traits & WEFT_IS_ATOMIC)
-		answer_atomic(visit, packet->psn);
+	if (packet->traits & (WEFT_IS_ATOMIC | WEFT_WANTS_EMPTY_RESPONSE))
+		answer_executed(visit, packet);
 	else if (packet->traits & WEFT_IS_READ && request_span(qp, packet) <= age)
 		begin_read(qp, packet, true);
 }
 
+/* An XRC request names an SRQ, and has that queue's domain. A message keeps to one. */
+static bool choose_srq(struct weft_qp *qp, u32 number)
+{
+	struct weft_responder *responder = &qp->responder;
+	const void *pd = weft_host_srq_domain(qp, number);
+
+	if (!pd || (number != responder->srq_number && (responder->message || responder->has_recv)))
+		return false;
+
+	responder->srq_number = number;
+	qp->pd = pd;
+	qp->recv_pd = pd;
+	return true;
+}
+
 static enum weft_verdict execute(struct weft_visit *visit, const struct weft_packet *packet)
 {
-	if (!(packet->traits & (WEFT_IS_READ | WEFT_IS_ATOMIC)))
+	if (packet->traits & WEFT_HAS_XRCETH && !choose_srq(visit->qp, packet->srq_number))
+		return WEFT_BAD_SRQ;
+	if (!(packet->traits & WEFT_WANTS_RESPONSE))
 		return weft_message_receive(visit, packet);
 	if (visit->qp->responder.message)
 		return WEFT_BAD_OPCODE;
 	if (packet->traits & WEFT_IS_READ)
 		return begin_read(visit->qp, packet, false);
-	return execute_atomic(visit, packet);
+	if (packet->traits & WEFT_IS_ATOMIC)
+		return weft_atomic_execute(visit, packet);
+	if (packet->traits & WEFT_IS_ATOMIC_WRITE)
+		return weft_atomic_write(visit, packet);
+	return weft_atomic_flush(visit, packet);
 }
 
 static void receive_expected(struct weft_visit *visit, const struct weft_packet *packet)
@@ -333,6 +322,14 @@ static void receive_expected(struct weft_visit *visit, const struct weft_packet 
 	struct weft_qp *qp = visit->qp;
 	struct weft_responder *responder = &qp->responder;
 	enum weft_verdict verdict = execute(visit, packet);
+
+	if (visit->awaits_page) {
+		if (visit->page_is_late) {
+			ask_again(visit, WEFT_AETH_RNR | qp->min_rnr_timer, WEFT_COUNT_TX_RNR_NAKS);
+			visit->awaits_page = false;
+		}
+		return;
+	}
 
 	weft_responder_count(qp, verdict);
 	if (verdict == WEFT_NO_MEMORY) {
@@ -359,12 +356,12 @@ static void receive_expected(struct weft_visit *visit, const struct weft_packet 
 		responder->msn++;
 
 	/* Any response acknowledges what came before it. */
-	if (packet->traits & (WEFT_IS_READ | WEFT_IS_ATOMIC))
+	if (packet->traits & WEFT_WANTS_RESPONSE)
 		responder->ack_owed = false;
 	else if (packet->ack_request)
 		responder->ack_owed = true;
-	if (packet->traits & WEFT_IS_ATOMIC)
-		answer_atomic(visit, packet->psn);
+	if (packet->traits & (WEFT_IS_ATOMIC | WEFT_WANTS_EMPTY_RESPONSE))
+		answer_executed(visit, packet);
 }
 
 /* Until the peer's hello has come, a poll gets a standard answer. */
@@ -416,6 +413,9 @@ static void execute_held(struct weft_visit *visit)
 	weft_visit_spend(visit, held->packet.payload_length);
 	if (held->packet.psn == responder->expected_psn)
 		receive_expected(visit, &held->packet);
+	if (visit->awaits_page)
+		weft_hold_add(visit->qp, &responder->requests, responder->expected_psn,
+			      &held->packet, held->span);
 	weft_held_free(visit->qp, held);
 }
 
@@ -428,13 +428,17 @@ static void receive_unreliable(struct weft_visit *visit, const struct weft_packe
 
 	if (first || packet->psn != responder->expected_psn)
 		responder->message = 0;
-	responder->expected_psn = (packet->psn + 1) & WEFT_PSN_MASK;
 	if (!first && !responder->message) {
 		weft_host_count(visit->qp, WEFT_COUNT_RX_OUT_OF_SEQUENCE);
+		responder->expected_psn = (packet->psn + 1) & WEFT_PSN_MASK;
 		return;
 	}
 
 	verdict = weft_message_receive(visit, packet);
+	if (visit->awaits_page)
+		return;
+
+	responder->expected_psn = (packet->psn + 1) & WEFT_PSN_MASK;
 	weft_responder_count(visit->qp, verdict);
 	if (verdict != WEFT_EXECUTED)
 		responder->message = 0;
@@ -466,7 +470,7 @@ void weft_responder_run(struct weft_visit *visit)
 	struct weft_qp *qp = visit->qp;
 	struct weft_responder *responder = &qp->responder;
 
-	while (weft_responder_backlog(qp) && !visit->stalled) {
+	while (weft_responder_backlog(qp) && !weft_visit_is_blocked(visit)) {
 		if (visit->budget <= 0) {
 			visit->again = true;
 			return;
@@ -475,10 +479,12 @@ void weft_responder_run(struct weft_visit *visit)
 			execute_held(visit);
 		else if (!emit_middle_responses(visit, &responder->read))
 			continue_read(visit, &responder->read);
+		if (visit->awaits_page && responder->read.active)
+			postpone_read(visit, &responder->read);
 	}
 
 	send_owed_error(visit);
-	if (!visit->stalled && !responder->read.active && weft_qp_can_receive(qp))
+	if (!visit->stalled && !weft_responder_backlog(qp) && weft_qp_can_receive(qp))
 		weft_feedback_send(visit);
 
 	/* Even in error: what was executed before it was executed. */

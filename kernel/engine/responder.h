@@ -13,7 +13,7 @@
 /* The most READs and atomics that a QP may have outstanding, either way. */
 #define WEFT_MAX_READS	128
 
-/* What came of a request. */
+/* What came of a request. It means nothing if the visit awaits a page. */
 enum weft_verdict {
 	WEFT_EXECUTED,
 	WEFT_NO_RECEIVE,
@@ -22,6 +22,7 @@ enum weft_verdict {
 	WEFT_CANNOT_SERVE,	/* a misaligned atomic, or no resources for it or a READ */
 	WEFT_BAD_LENGTH,
 	WEFT_BAD_ACCESS,
+	WEFT_BAD_SRQ,
 	WEFT_RECEIVE_TOO_SHORT,
 	WEFT_RECEIVE_BROKEN,
 };
@@ -42,6 +43,7 @@ struct weft_read {
 	struct weft_sge source;
 	u32 offset;
 	u32 psn;
+	u32 srq_number;
 	bool active;
 	bool repeated;
 };
@@ -85,6 +87,7 @@ struct weft_responder {
 	u16 message;		/* WEFT_IS_SEND, WEFT_IS_WRITE or 0 */
 	bool has_recv;
 	u32 received;
+	u32 srq_number;		/* on XRC */
 	struct weft_sge target;
 	struct weft_read read;
 
@@ -104,6 +107,10 @@ u32 weft_responder_backlog(const struct weft_qp *qp);
 
 /* Between the responder's own files. */
 enum weft_verdict weft_message_receive(struct weft_visit *visit, const struct weft_packet *packet);
+enum weft_verdict weft_atomic_execute(struct weft_visit *visit, const struct weft_packet *packet);
+bool weft_atomic_recall(const struct weft_qp *qp, u32 psn, u64 *original);
+enum weft_verdict weft_atomic_write(struct weft_visit *visit, const struct weft_packet *packet);
+enum weft_verdict weft_atomic_flush(struct weft_visit *visit, const struct weft_packet *packet);
 void weft_responder_count(struct weft_qp *qp, enum weft_verdict verdict);
 bool weft_recv_take(struct weft_visit *visit);
 enum weft_verdict weft_recv_place(struct weft_visit *visit, u32 offset,

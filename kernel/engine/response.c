@@ -141,7 +141,8 @@ static enum ib_wc_status place_response(struct weft_visit *visit, const struct w
 	bool is_read = packet->traits & WEFT_IS_READ_RESPONSE;
 	bool placed;
 
-	if (!(send->traits & (is_read ? WEFT_IS_READ : WEFT_IS_ATOMIC))) {
+	if (!(send->traits & (is_read ? WEFT_IS_READ | WEFT_WANTS_EMPTY_RESPONSE :
+					WEFT_IS_ATOMIC))) {
 		weft_host_count(qp, WEFT_COUNT_RX_BAD_OPCODE);
 		return IB_WC_BAD_RESP_ERR;
 	}
@@ -161,7 +162,8 @@ static void receive_data(struct weft_visit *visit, const struct weft_packet *pac
 	enum ib_wc_status status = place_response(visit, send, packet, psn);
 
 	if (status != IB_WC_SUCCESS) {
-		weft_requester_fail(visit, status);
+		if (!visit->awaits_page)
+			weft_requester_fail(visit, status);
 		return;
 	}
 
@@ -299,7 +301,7 @@ void weft_requester_catch_up(struct weft_visit *visit)
 	struct weft_qp *qp = visit->qp;
 	struct weft_requester *requester = &qp->requester;
 
-	while (weft_requester_is_catching_up(qp)) {
+	while (weft_requester_is_catching_up(qp) && !visit->awaits_page) {
 		struct weft_held *held;
 
 		if (visit->budget <= 0) {
@@ -311,6 +313,10 @@ void weft_requester_catch_up(struct weft_visit *visit)
 		weft_visit_spend(visit, held->packet.payload_length);
 		if (!weft_psn_distance(held->packet.psn, requester->acked_psn))
 			receive_data(visit, &held->packet, requester->acked_psn);
+		if (visit->awaits_page &&
+		    weft_hold_add(qp, &requester->repair.responses, requester->acked_psn,
+				  &held->packet, held->span) != WEFT_HOLD_ADDED)
+			weft_requester_rewind(qp);
 		weft_held_free(qp, held);
 	}
 }

@@ -42,7 +42,7 @@ u32 weft_run_limit(const struct weft_qp *qp, const struct weft_packet *first)
 	u32 awaited;
 
 	if (first->traits & WEFT_IS_ONLY || first->payload_length != qp->mtu || first->congested ||
-	    qp->service != WEFT_SERVICE_RC || first->opcode & WEFT_SERVICE_MASK ||
+	    qp->service != WEFT_SERVICE_RC || qp->is_xrc || first->opcode & WEFT_SERVICE_MASK ||
 	    !(first->traits & WEFT_HAS_PAYLOAD))
 		return 1;
 
@@ -76,9 +76,7 @@ static u32 send_by_shortcut(struct weft_visit *visit, struct weft_packet *packet
 	packet->payload_length *= count;
 	if (!weft_memory_lend(visit, buffers, offset, packet))
 		return 0;
-
-	weft_shortcut_deliver(visit, packet);
-	return count;
+	return weft_shortcut_deliver(visit, packet) ? count : 0;
 }
 
 /*
@@ -100,7 +98,7 @@ u32 weft_run_send(struct weft_visit *visit, u16 kind, u32 psn, const struct weft
 	u8 bth[WEFT_BTH_SIZE];
 
 	count = min(count, visit->budget > 0 ? (visit->budget - 1) / cost : 0);
-	if (!count)
+	if (!count || qp->is_xrc)
 		return 0;
 	if (weft_shortcut_admits(visit, &packet))
 		return send_by_shortcut(visit, &packet, buffers, offset, count);

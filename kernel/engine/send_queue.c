@@ -36,6 +36,8 @@ static const struct request_type request_types[] = {
 	[IB_WR_RDMA_READ] = { WEFT_IS_READ, ON_RC, IB_WC_RDMA_READ },
 	[IB_WR_ATOMIC_CMP_AND_SWP] = { WEFT_IS_ATOMIC, ON_RC, IB_WC_COMP_SWAP },
 	[IB_WR_ATOMIC_FETCH_AND_ADD] = { WEFT_IS_ATOMIC, ON_RC, IB_WC_FETCH_ADD },
+	[WEFT_WR_ATOMIC_WRITE] = { WEFT_IS_ATOMIC_WRITE, ON_RC, WEFT_WC_ATOMIC_WRITE },
+	[WEFT_WR_FLUSH] = { WEFT_IS_FLUSH, ON_RC, WEFT_WC_FLUSH },
 	[IB_WR_LOCAL_INV] = { 0, ON_CONNECTED, IB_WC_LOCAL_INV },
 	[IB_WR_BIND_MW] = { 0, ON_CONNECTED, IB_WC_BIND_MW },
 	[IB_WR_REG_MR] = { 0, ON_CONNECTED | KERNEL_ONLY, IB_WC_REG_MR },
@@ -61,7 +63,7 @@ static bool is_allowed(const struct weft_qp *qp, const struct request_type *type
 
 bool weft_send_wants_response(const struct weft_send *send)
 {
-	return send->traits & (WEFT_IS_READ | WEFT_IS_ATOMIC);
+	return send->traits & WEFT_WANTS_RESPONSE;
 }
 
 bool weft_send_is_signalled(const struct weft_qp *qp, const struct weft_send *send)
@@ -105,6 +107,17 @@ static enum ib_wc_status copy_data(struct weft_send *send, const void *from, u32
 	return IB_WC_SUCCESS;
 }
 
+static bool has_legal_fields(const struct weft_qp *qp, const struct weft_send_wqe *wqe)
+{
+	if (wqe->flags & ~KNOWN_FLAGS || wqe->reserved[0] || wqe->reserved[1] ||
+	    wqe->srq_number > (qp->is_xrc ? WEFT_QPN_MASK : 0))
+		return false;
+	if (wqe->opcode == WEFT_WR_FLUSH)
+		return !wqe->num_sge && wqe->flush.selectivity <= WEFT_FLUSH_REGION &&
+		       wqe->flush.placement <= (WEFT_FLUSH_GLOBAL | WEFT_FLUSH_PERSISTENT);
+	return wqe->opcode != WEFT_WR_ATOMIC_WRITE || !wqe->num_sge;
+}
+
 static enum ib_wc_status copy_request(const struct weft_qp *qp, struct weft_send *send,
 				      const struct weft_send_wqe *slot, u32 stride)
 {
@@ -115,8 +128,7 @@ static enum ib_wc_status copy_request(const struct weft_qp *qp, struct weft_send
 	memcpy(&send->wqe, slot, sizeof(*slot));
 	barrier();	/* check the copy, never the ring again */
 
-	if (!is_allowed(qp, type_of(send)) || wqe->flags & ~KNOWN_FLAGS ||
-	    wqe->reserved[0] || wqe->reserved[1] || wqe->reserved[2])
+	if (!is_allowed(qp, type_of(send)) || !has_legal_fields(qp, wqe))
 		return IB_WC_LOC_QP_OP_ERR;
 
 	send->traits = type_of(send)->traits;

@@ -35,14 +35,11 @@ bool __weft_shortcut_admits(struct weft_visit *visit, struct weft_packet *packet
 	return !(packet->traits & WEFT_HAS_INVALIDATE) && awaits(visit->guest->qp, packet);
 }
 
-void weft_shortcut_deliver(struct weft_visit *visit, const struct weft_packet *packet)
+/* Fails if the peer lacks a page. Only the link can keep the packet until that comes. */
+bool weft_shortcut_deliver(struct weft_visit *visit, const struct weft_packet *packet)
 {
 	struct weft_visit *guest = visit->guest;
 	u32 packets = 1 + packet->followers;
-
-	weft_visit_spend(visit, max(packet->payload_length, packets * WEFT_MIN_PACKET_COST));
-	visit->shortcut_packets += packets;
-	visit->shortcut_bytes += packet->payload_length;
 
 	guest->is_guest = true;
 	if (packet->traits & WEFT_IS_RESPONSE)
@@ -50,4 +47,14 @@ void weft_shortcut_deliver(struct weft_visit *visit, const struct weft_packet *p
 	else
 		weft_responder_receive(guest, packet);
 	guest->is_guest = false;
+
+	if (guest->awaits_page) {
+		visit->peer_is_near = false;
+		return false;
+	}
+
+	weft_visit_spend(visit, max(packet->payload_length, packets * WEFT_MIN_PACKET_COST));
+	visit->shortcut_packets += packets;
+	visit->shortcut_bytes += packet->payload_length;
+	return true;
 }

@@ -7,7 +7,7 @@
 #include "engine/wire.h"
 
 bool __weft_shortcut_admits(struct weft_visit *visit, struct weft_packet *packet);
-void weft_shortcut_deliver(struct weft_visit *visit, const struct weft_packet *packet);
+bool weft_shortcut_deliver(struct weft_visit *visit, const struct weft_packet *packet);
 
 /* If so, point @packet at its payload and deliver it. The link is always an alternative. */
 static inline bool weft_shortcut_admits(struct weft_visit *visit, struct weft_packet *packet)

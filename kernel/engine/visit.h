@@ -28,6 +28,13 @@ struct weft_visit {
 	bool gate_closed;	/* a reliable requester may only repeat packets */
 	bool peer_is_near;	/* on the same device, so the short cut is worth trying */
 
+	/*
+	 * Set by weft_host_get_page(). The packet being received is then not
+	 * taken: pass it in again, before any other, once the page has come.
+	 */
+	bool awaits_page;
+	bool page_is_late;	/* a reliable responder sends its peer away instead */
+
 	/* Set by the engine. */
 	bool again;		/* work is left: visit again soon */
 	bool stalled;		/* the link has no room: visit again after a pause */
@@ -50,6 +57,12 @@ static inline int weft_visit_cost(u32 bytes)
 static inline void weft_visit_spend(struct weft_visit *visit, u32 bytes)
 {
 	visit->budget -= weft_visit_cost(bytes);
+}
+
+/* Trying again in this visit would fail the same way. */
+static inline bool weft_visit_is_blocked(const struct weft_visit *visit)
+{
+	return visit->stalled || visit->awaits_page;
 }
 
 void weft_visit_end(struct weft_visit *visit);

@@ -15,6 +15,9 @@
 #define BTH_BECN		0x40000000
 
 #define DETH_SIZE		8
+#define XRCETH_SIZE		4
+#define FETH_SIZE		4
+#define FETH_MASK		0x3f
 #define RETH_SIZE		16
 #define ATOMIC_ETH_SIZE		28
 #define AETH_SIZE		4
@@ -50,13 +53,15 @@ static const u16 operation_traits[32] = {
 	[WEFT_OP_ATOMIC_ACK]		= WEFT_IS_ATOMIC_ACK | WEFT_IS_ONLY | WEFT_HAS_AETH,
 	[WEFT_OP_COMPARE_SWAP]		= WEFT_IS_ATOMIC | WEFT_IS_ONLY,
 	[WEFT_OP_FETCH_ADD]		= WEFT_IS_ATOMIC | WEFT_IS_ONLY,
+	[WEFT_OP_FLUSH]			= WEFT_IS_FLUSH | WEFT_IS_ONLY | WEFT_HAS_RETH,
+	[WEFT_OP_ATOMIC_WRITE]		= WEFT_IS_ATOMIC_WRITE | WEFT_IS_ONLY | WEFT_HAS_RETH,
 };
 
 /* Zero for an opcode that is reserved, or whose service Weft lacks. */
-u16 weft_wire_traits(u8 opcode)
+u32 weft_wire_traits(u8 opcode)
 {
-	u8 operation = opcode & ~WEFT_SERVICE_MASK;
-	u16 traits = operation_traits[operation];
+	u8 operation = weft_wire_operation(opcode);
+	u32 traits = operation_traits[operation];
 
 	switch (opcode & WEFT_SERVICE_MASK) {
 	case WEFT_SERVICE_RC:
@@ -68,6 +73,8 @@ u16 weft_wire_traits(u8 opcode)
 		    operation == WEFT_OP_SEND_ONLY_IMMEDIATE)
 			return traits | WEFT_HAS_DETH;
 		return 0;
+	case WEFT_SERVICE_XRC:
+		return !traits || traits & WEFT_IS_RESPONSE ? traits : traits | WEFT_HAS_XRCETH;
 	default:
 		if (opcode == WEFT_OPCODE_CNP || opcode == WEFT_OPCODE_REPORT)
 			return WEFT_IS_FEEDBACK;
@@ -101,14 +108,20 @@ u8 weft_wire_opcode(enum weft_service service, u16 traits)
 	return base + (first ? WEFT_OP_SEND_ONLY : WEFT_OP_SEND_LAST);
 }
 
-static u32 headers_size(u16 traits)
+static u32 headers_size(u32 traits)
 {
 	u32 size = WEFT_BTH_SIZE;
 
 	if (traits & WEFT_HAS_DETH)
 		size += DETH_SIZE;
+	if (traits & WEFT_HAS_XRCETH)
+		size += XRCETH_SIZE;
+	if (traits & WEFT_IS_FLUSH)
+		size += FETH_SIZE;
 	if (traits & WEFT_HAS_RETH)
 		size += RETH_SIZE;
+	if (traits & WEFT_IS_ATOMIC_WRITE)
+		size += sizeof(u64);
 	if (traits & WEFT_IS_ATOMIC)
 		size += ATOMIC_ETH_SIZE;
 	if (traits & WEFT_HAS_AETH)
@@ -147,7 +160,7 @@ static u8 *put64(u8 *at, u64 value)
 /* Writes the headers and the pad, and returns where the payload belongs. */
 u8 *weft_wire_build(const struct weft_packet *packet, u8 *buffer)
 {
-	u16 traits = weft_wire_traits(packet->opcode);
+	u32 traits = weft_wire_traits(packet->opcode);
 	u32 pad = pad_size(packet->payload_length);
 	u8 *at;
 
@@ -164,16 +177,20 @@ u8 *weft_wire_build(const struct weft_packet *packet, u8 *buffer)
 		at = put32(at, packet->qkey);
 		at = put32(at, packet->source_qpn);
 	}
+	if (traits & WEFT_HAS_XRCETH)
+		at = put32(at, packet->srq_number & WEFT_QPN_MASK);
+	if (traits & WEFT_IS_FLUSH)
+		at = put32(at, packet->flush_type & FETH_MASK);
 	if (traits & (WEFT_HAS_RETH | WEFT_IS_ATOMIC)) {
 		at = put64(at, packet->address);
 		at = put32(at, packet->rkey);
 	}
 	if (traits & WEFT_HAS_RETH)
 		at = put32(at, packet->dma_length);
-	if (traits & WEFT_IS_ATOMIC) {
+	if (traits & (WEFT_IS_ATOMIC | WEFT_IS_ATOMIC_WRITE))
 		at = put64(at, packet->swap_add);
+	if (traits & WEFT_IS_ATOMIC)
 		at = put64(at, packet->compare);
-	}
 	if (traits & WEFT_HAS_AETH)
 		at = put32(at, (u32)packet->syndrome << 24 | (packet->msn & WEFT_PSN_MASK));
 	if (traits & WEFT_IS_ATOMIC_ACK)
@@ -202,22 +219,25 @@ static u64 take64(const u8 **at)
 
 static void parse_extensions(struct weft_packet *packet, const u8 *at)
 {
-	u16 traits = packet->traits;
+	u32 traits = packet->traits;
 
 	if (traits & WEFT_HAS_DETH) {
 		packet->qkey = take32(&at);
 		packet->source_qpn = take32(&at) & WEFT_QPN_MASK;
 	}
+	packet->srq_number = traits & WEFT_HAS_XRCETH ? take32(&at) & WEFT_QPN_MASK : 0;
+	if (traits & WEFT_IS_FLUSH)
+		packet->flush_type = take32(&at) & FETH_MASK;
 	if (traits & (WEFT_HAS_RETH | WEFT_IS_ATOMIC)) {
 		packet->address = take64(&at);
 		packet->rkey = take32(&at);
 	}
 	if (traits & WEFT_HAS_RETH)
 		packet->dma_length = take32(&at);
-	if (traits & WEFT_IS_ATOMIC) {
+	if (traits & (WEFT_IS_ATOMIC | WEFT_IS_ATOMIC_WRITE))
 		packet->swap_add = take64(&at);
+	if (traits & WEFT_IS_ATOMIC)
 		packet->compare = take64(&at);
-	}
 	if (traits & WEFT_HAS_AETH) {
 		u32 aeth = take32(&at);
 
@@ -232,9 +252,16 @@ static void parse_extensions(struct weft_packet *packet, const u8 *at)
 		packet->rkey = take32(&at);
 }
 
+static bool is_reliable(u8 opcode)
+{
+	u8 service = opcode & WEFT_SERVICE_MASK;
+
+	return service == WEFT_SERVICE_RC || service == WEFT_SERVICE_XRC;
+}
+
 /*
- * Unpacks @length bytes, from the BTH to the end of the pad. A reserved RC
- * opcode parses, because its sender is owed a NAK.
+ * Unpacks @length bytes, from the BTH to the end of the pad. A reserved opcode
+ * of a reliable service parses, because its sender is owed a NAK.
  */
 bool weft_wire_parse(struct weft_packet *packet, const u8 *bytes, u32 length)
 {
@@ -246,7 +273,7 @@ bool weft_wire_parse(struct weft_packet *packet, const u8 *bytes, u32 length)
 
 	packet->opcode = bytes[0];
 	packet->traits = weft_wire_traits(packet->opcode);
-	if (!packet->traits && (packet->opcode & WEFT_SERVICE_MASK) != WEFT_SERVICE_RC)
+	if (!packet->traits && !is_reliable(packet->opcode))
 		return false;
 
 	flags = bytes[1];
@@ -288,9 +315,9 @@ bool weft_wire_follows(const u8 *bth, const struct weft_packet *run)
 /* Whether it is a request whose reliable sender will send more before it waits for anything. */
 bool weft_wire_awaits_more(const u8 *bth)
 {
-	u16 traits = weft_wire_traits(bth[0]);
+	u32 traits = weft_wire_traits(bth[0]);
 
-	return !(bth[0] & WEFT_SERVICE_MASK) && traits & WEFT_HAS_PAYLOAD &&
+	return is_reliable(bth[0]) && traits & WEFT_HAS_PAYLOAD &&
 	       !(traits & (WEFT_IS_LAST | WEFT_IS_RESPONSE)) && !weft_wire_asks_for_ack(bth);
 }
 

@@ -9,7 +9,7 @@
 
 #define WEFT_BTH_SIZE		12
 #define WEFT_GRH_SIZE		40
-#define WEFT_MAX_HEADERS	40
+#define WEFT_MAX_HEADERS	44
 #define WEFT_MAX_MTU		4096
 #define WEFT_PSN_MASK		0xffffff
 #define WEFT_QPN_MASK		0xffffff
@@ -25,6 +25,7 @@ enum weft_service {
 	WEFT_SERVICE_RC = 0x00,
 	WEFT_SERVICE_UC = 0x20,
 	WEFT_SERVICE_UD = 0x60,
+	WEFT_SERVICE_XRC = 0xa0,	/* only on the wire: to the engine, a kind of RC */
 };
 
 #define WEFT_SERVICE_MASK	0xe0
@@ -53,6 +54,8 @@ enum weft_operation {
 	WEFT_OP_FETCH_ADD,
 	WEFT_OP_SEND_LAST_INVALIDATE = 0x16,
 	WEFT_OP_SEND_ONLY_INVALIDATE,
+	WEFT_OP_FLUSH = 0x1c,
+	WEFT_OP_ATOMIC_WRITE,
 };
 
 /* Whole opcodes outside any service, for RC QPs. The last two are manufacturer-specific. */
@@ -63,7 +66,7 @@ enum weft_operation {
 /* The reserved bytes after a CNP's BTH. */
 #define WEFT_CNP_SIZE		16
 
-/* What an opcode means. A reserved RC opcode has no traits at all. */
+/* What an opcode means. A reserved RC or XRC opcode has no traits at all. */
 enum weft_trait {
 	WEFT_IS_SEND		= 1 << 0,
 	WEFT_IS_WRITE		= 1 << 1,
@@ -82,10 +85,18 @@ enum weft_trait {
 	WEFT_HAS_IMMEDIATE	= 1 << 12,
 	WEFT_HAS_INVALIDATE	= 1 << 13,
 
-	WEFT_IS_FEEDBACK	= 1 << 14,	/* a report or a CNP */
-	WEFT_IS_POLL		= 1 << 15,
+	WEFT_IS_ATOMIC_WRITE	= 1 << 14,
+	WEFT_IS_FLUSH		= 1 << 15,
+
+	/* These describe no message, so 16 bits hold all that do. */
+	WEFT_HAS_XRCETH		= 1 << 16,
+	WEFT_IS_FEEDBACK	= 1 << 17,	/* a report or a CNP */
+	WEFT_IS_POLL		= 1 << 18,
 
 	WEFT_IS_ONLY		= WEFT_IS_FIRST | WEFT_IS_LAST,
+	/* Answered as a READ of no bytes is. */
+	WEFT_WANTS_EMPTY_RESPONSE = WEFT_IS_ATOMIC_WRITE | WEFT_IS_FLUSH,
+	WEFT_WANTS_RESPONSE	= WEFT_IS_READ | WEFT_IS_ATOMIC | WEFT_WANTS_EMPTY_RESPONSE,
 	WEFT_IS_RESPONSE	= WEFT_IS_READ_RESPONSE | WEFT_IS_ACK |
 				  WEFT_IS_ATOMIC_ACK | WEFT_IS_FEEDBACK,
 	WEFT_IS_CONTROL		= WEFT_IS_FEEDBACK | WEFT_IS_POLL,
@@ -110,6 +121,8 @@ enum weft_syndrome {
 };
 
 #define WEFT_BTH_ACK_REQUEST	0x80000000
+#define WEFT_PLACEMENT_MASK	0x0f
+#define WEFT_SELECTIVITY_SHIFT	4
 #define WEFT_MAX_PIECES		16U
 
 /* A payload that does not lie in one place. */
@@ -128,9 +141,11 @@ struct weft_packet {
 	bool ack_request;
 	bool congested;		/* its IP header had the CE mark; the host sets this */
 	u8 syndrome;
-	u16 traits;
+	u8 flush_type;		/* selectivity in bits 5 and 4, and placement below */
 	u16 pkey;
+	u32 traits;
 	u32 dest_qpn;
+	u32 srq_number;
 	u32 psn;
 	u32 msn;
 	u32 qkey;
@@ -139,7 +154,7 @@ struct weft_packet {
 	u32 dma_length;
 	__be32 immediate;
 	u64 address;
-	u64 swap_add;
+	u64 swap_add;		/* also an atomic write's bytes, as a big-endian number */
 	u64 compare;
 	u64 original;
 	u32 payload_length;
@@ -148,7 +163,7 @@ struct weft_packet {
 	const struct weft_pieces *pieces;	/* if not NULL, in place of @payload */
 };
 
-u16 weft_wire_traits(u8 opcode);
+u32 weft_wire_traits(u8 opcode);
 u8 weft_wire_opcode(enum weft_service service, u16 traits);
 u32 weft_wire_size(const struct weft_packet *packet);
 u8 *weft_wire_build(const struct weft_packet *packet, u8 *buffer);
@@ -157,6 +172,11 @@ bool weft_wire_follows(const u8 *bth, const struct weft_packet *run);
 bool weft_wire_is_response(const u8 *bth);
 bool weft_wire_awaits_more(const u8 *bth);
 u64 weft_wire_rnr_delay_ns(u8 code);
+
+static inline enum weft_operation weft_wire_operation(u8 opcode)
+{
+	return (enum weft_operation)(opcode & ~WEFT_SERVICE_MASK);
+}
 
 static inline u32 weft_wire_dest_qpn(const u8 *bth)
 {

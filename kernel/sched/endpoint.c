@@ -4,6 +4,7 @@
 #include <net/ipv6.h>
 
 #include "link/greeting.h"
+#include "paging/fault.h"
 #include "sched/endpoint.h"
 #include "trace.h"
 
@@ -110,6 +111,11 @@ void weft_endpoint_destroy(struct weft_endpoint *endpoint)
 	weft_endpoint_put(endpoint);
 }
 
+void weft_endpoint_get(struct weft_endpoint *endpoint)
+{
+	refcount_inc(&endpoint->references);
+}
+
 bool weft_endpoint_try_get(struct weft_endpoint *endpoint)
 {
 	return refcount_inc_not_zero(&endpoint->references);
@@ -182,12 +188,15 @@ void weft_endpoint_set_path(struct weft_endpoint *endpoint, struct weft_path *pa
 		WRITE_ONCE(endpoint->home_cpu, smp_processor_id());
 		rcu_read_lock();
 		endpoint->peer_is_near = endpoint->qp.service == WEFT_SERVICE_RC &&
+					 !endpoint->qp.is_xrc &&
 					 weft_path_is_local(path, endpoint->port);
 		weft_greeting_offer(endpoint->port, path);
 		rcu_read_unlock();
 	} else {
 		weft_inbox_purge(&endpoint->requester.inbox, endpoint->closed);
 		weft_inbox_purge(&endpoint->responder.inbox, endpoint->closed);
+		weft_fault_forget(&endpoint->requester);
+		weft_fault_forget(&endpoint->responder);
 	}
 }
 

@@ -61,6 +61,7 @@ struct weft_endpoint *weft_endpoint_create(struct weft_port *port, enum weft_ser
 int weft_endpoint_publish(struct weft_endpoint *endpoint);
 int weft_endpoint_publish_special(struct weft_endpoint *endpoint, u32 qpn);
 void weft_endpoint_destroy(struct weft_endpoint *endpoint);
+void weft_endpoint_get(struct weft_endpoint *endpoint);
 bool weft_endpoint_try_get(struct weft_endpoint *endpoint);
 void weft_endpoint_put(struct weft_endpoint *endpoint);
 struct weft_endpoint *weft_endpoint_find(const struct net *net, u32 qpn);

@@ -275,7 +275,8 @@ void weft_ticket_leave(struct weft_ticket *ticket, const struct weft_visit *visi
 	if (acked || !ticket->flight)
 		ticket->progress_ns = now_ns;
 	ticket->acked_psn = acked_psn;
-	ticket->flight = weft_requester_flight(visit->qp);
+	/* While it awaits a page it takes in nothing, so its flight would never shrink. */
+	ticket->flight = visit->awaits_page ? 0 : weft_requester_flight(visit->qp);
 	recharge(ticket, live_flight(ticket, now_ns));
 
 	if (!visit->held_back && !READ_ONCE(ticket->called) && !is_crowded(gate))

@@ -129,6 +129,25 @@ void weft_inbox_purge(struct weft_inbox *inbox, bool close)
 		weft_inbox_pop(inbox);
 }
 
+/* For one that may not be read for long. Drops it all if the port needs the room, and says so. */
+bool weft_inbox_shed(struct weft_inbox *inbox)
+{
+	u32 left;
+
+	if (percpu_counter_read(&inbox->port->inbox_bytes) < MAX_PORT_BYTES_TO_GATHER ||
+	    !weft_inbox_peek(inbox))
+		return false;
+
+	/* Ends even while more arrives. */
+	for (left = skb_queue_len_lockless(&inbox->queue) + 1; left; left--) {
+		const struct sk_buff *skb = weft_inbox_peek(inbox);
+
+		weft_port_count(inbox->port, WEFT_COUNT_RX_OVERRUN, weft_rx_packets_left(skb));
+		weft_inbox_pop(inbox);
+	}
+	return true;
+}
+
 /* The engine can do without, so this leaves the emergency reserves alone. */
 void *weft_host_alloc(struct weft_qp *qp, u32 size)
 {

@@ -24,6 +24,7 @@ bool weft_inbox_add(struct weft_inbox *inbox, struct sk_buff *skb);
 u32 weft_inbox_backlog(const struct weft_inbox *inbox);
 struct sk_buff *weft_inbox_peek(struct weft_inbox *inbox);
 void weft_inbox_pop(struct weft_inbox *inbox);
+bool weft_inbox_shed(struct weft_inbox *inbox);
 void weft_inbox_purge(struct weft_inbox *inbox, bool close);
 
 #endif /* WEFT_SCHED_INBOX_H */

@@ -9,6 +9,7 @@
 #include "sched/worker.h"
 
 struct weft_endpoint;
+struct weft_fault;
 
 /* When packets are to be taken in. */
 enum weft_urgency {
@@ -29,6 +30,7 @@ struct weft_runner {
 	struct weft_job job;
 	struct weft_timer timer;
 	u32 *busy;		/* in its CQ; while not closed */
+	struct weft_fault *fault;	/* the latest, until a visit has seen it end */
 	struct weft_sender sender;
 } ____cacheline_aligned_in_smp;
 

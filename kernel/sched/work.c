@@ -5,6 +5,7 @@
 
 #include "engine/run.h"
 #include "link/receive.h"
+#include "paging/fault.h"
 #include "sched/endpoint.h"
 #include "sched/work.h"
 #include "trace.h"
@@ -64,6 +65,23 @@ static void receive_run(struct weft_runner *runner, struct weft_visit *visit, st
 		weft_responder_receive(visit, &run);
 }
 
+/* A packet that needs a page stays first in the inbox. */
+static void receive_next(struct weft_runner *runner, struct weft_visit *visit, struct sk_buff *skb)
+{
+	struct weft_segments *segments = &weft_rx_cb(skb)->segments;
+	u32 offset = segments->offset;
+
+	if (visit->qp->service == WEFT_SERVICE_UD && !weft_is_requester(runner))
+		receive_datagram(runner, visit, skb);
+	else
+		receive_run(runner, visit, skb);
+
+	if (visit->awaits_page)
+		segments->offset = offset;
+	else if (!weft_rx_bytes_left(skb))
+		weft_inbox_pop(&runner->inbox);
+}
+
 /* Unreliable traffic is never moved: taking it in is all that slows a local sender. */
 static bool is_bulk(const struct weft_qp *qp, u32 bytes)
 {
@@ -76,15 +94,15 @@ static enum weft_sequel receive(struct weft_runner *runner, struct weft_visit *v
 	const struct weft_qp *qp = visit->qp;
 	struct sk_buff *skb;
 
-	for (;;) {
+	while (!visit->awaits_page) {
 		u32 backlog = weft_is_requester(runner) ? 0 : weft_responder_backlog(qp);
 
 		if (light_only && is_bulk(qp, backlog))
 			return WEFT_SEQUEL_AWAY;
 		if (backlog) {
 			weft_responder_run(visit);
-			if (weft_responder_backlog(qp))
-				return WEFT_SEQUEL_NONE;
+			if (weft_responder_backlog(qp) || visit->awaits_page)
+				break;
 		}
 
 		if (weft_is_requester(runner) && weft_requester_is_catching_up(qp))
@@ -92,7 +110,7 @@ static enum weft_sequel receive(struct weft_runner *runner, struct weft_visit *v
 
 		skb = weft_inbox_peek(&runner->inbox);
 		if (!skb)
-			return WEFT_SEQUEL_NONE;
+			break;
 		/* A sender on this device takes the short cut again once these are in. */
 		if (light_only && is_bulk(qp, weft_inbox_backlog(&runner->inbox)) &&
 		    !visit->peer_is_near)
@@ -100,13 +118,9 @@ static enum weft_sequel receive(struct weft_runner *runner, struct weft_visit *v
 		if (visit->budget <= 0)
 			return WEFT_SEQUEL_HERE;
 
-		if (qp->service == WEFT_SERVICE_UD && !weft_is_requester(runner))
-			receive_datagram(runner, visit, skb);
-		else
-			receive_run(runner, visit, skb);
-		if (!weft_rx_bytes_left(skb))
-			weft_inbox_pop(&runner->inbox);
+		receive_next(runner, visit, skb);
 	}
+	return WEFT_SEQUEL_NONE;
 }
 
 static void send(struct weft_ticket *ticket, struct weft_visit *visit)
@@ -156,7 +170,17 @@ static enum weft_sequel serve(struct weft_runner *runner, struct weft_visit *vis
 
 		visit->deadline_ns = min_not_zero(visit->deadline_ns, retry_ns);
 	}
+	/* A response that is dropped may have been noted as come. */
+	if (visit->awaits_page && visit->page_is_late && weft_inbox_shed(&runner->inbox) &&
+	    weft_is_requester(runner))
+		weft_requester_rewind(visit->qp);
+	if (runner->fault)
+		weft_fault_end_visit(runner, visit);
 	weft_timer_set(&runner->timer, visit->deadline_ns);
+
+	/* The fault's end brings the next visit. */
+	if (visit->awaits_page)
+		return WEFT_SEQUEL_NONE;
 	return visit->again ? WEFT_SEQUEL_HERE : sequel;
 }
 

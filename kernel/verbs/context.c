@@ -7,16 +7,18 @@
 #include "verbs/context.h"
 #include "verbs/device.h"
 
-/* A longer command from a newer provider is fine, if what is new is unused. */
+/* A shorter command is from an older provider. A longer one is fine if what is new is unused. */
 int weft_udata_read(struct ib_udata *udata, void *command, size_t size)
 {
 	if (!udata)
 		return 0;
-	if (udata->inlen < size)
-		return -EINVAL;
 	if (udata->inlen > size && !ib_is_udata_cleared(udata, size, udata->inlen - size))
 		return -EOPNOTSUPP;
-	return size ? ib_copy_from_udata(command, udata, size) : 0;
+	if (!size)
+		return 0;
+
+	memset(command, 0, size);
+	return ib_copy_from_udata(command, udata, min(size, udata->inlen));
 }
 
 int weft_udata_write(struct ib_udata *udata, const void *response, size_t size)
@@ -52,6 +54,27 @@ int weft_context_alloc(struct ib_ucontext *ib, struct ib_udata *udata)
  */
 void weft_context_release(struct ib_ucontext *ib)
 {
+}
+
+/* Lets another process import a context. Weft has nothing of its own to tell it. */
+int weft_context_query(struct ib_ucontext *ib, struct uverbs_attr_bundle *attrs)
+{
+	return 0;
+}
+
+/* Only programs have XRC. */
+int weft_xrcd_alloc(struct ib_xrcd *ib, struct ib_udata *udata)
+{
+	if (!udata)
+		return -EOPNOTSUPP;
+	return weft_udata_exchange(udata, NULL, 0) ?:
+	       weft_device_charge(ib->device, WEFT_OBJECT_XRCD);
+}
+
+int weft_xrcd_dealloc(struct ib_xrcd *ib, struct ib_udata *udata)
+{
+	weft_device_uncharge(ib->device, WEFT_OBJECT_XRCD);
+	return 0;
 }
 
 int weft_pd_alloc(struct ib_pd *ib, struct ib_udata *udata)

@@ -3,6 +3,7 @@
 
 #include <rdma/uverbs_ioctl.h>
 
+#include "compat/compat.h"
 #include "crc/section.h"
 #include "verbs/context.h"
 #include "verbs/cq.h"
@@ -24,9 +25,33 @@ static void notify_kernel_user(struct work_struct *work)
 	local_bh_enable();
 }
 
-static struct weft_shared *create_entries(struct ib_udata *udata, u32 capacity)
+static bool disarm(struct weft_cq *cq)
 {
-	return weft_shared_create(weft_udata_context(udata), capacity * sizeof(struct weft_cqe));
+	lockdep_assert_held(&cq->lock);
+	cq->held_back = 0;
+	return xchg(&cq->control->arm, 0) && cq->ib.comp_handler;
+}
+
+static enum hrtimer_restart end_moderation(struct hrtimer *timer)
+{
+	struct weft_cq *cq = container_of(timer, struct weft_cq, moderation_timer);
+	unsigned long flags;
+	bool notify;
+
+	spin_lock_irqsave(&cq->lock, flags);
+	notify = cq->held_back && disarm(cq);
+	spin_unlock_irqrestore(&cq->lock, flags);
+
+	if (notify)
+		cq->ib.comp_handler(&cq->ib, cq->ib.cq_context);
+	return HRTIMER_NORESTART;
+}
+
+static struct weft_shared *create_entries(struct ib_udata *udata, u32 capacity,
+					  const struct weft_offer *offer)
+{
+	return weft_shared_create(weft_udata_context(udata), capacity * sizeof(struct weft_cqe),
+				  offer);
 }
 
 static void free_cq(struct weft_cq *cq)
@@ -41,29 +66,36 @@ int weft_cq_create(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
 {
 	struct ib_udata *udata = attrs ? &attrs->driver_udata : NULL;
 	struct weft_cq *cq = weft_cq_of(ib);
+	struct weft_create_cq_cmd command = {};
 	struct weft_create_cq_resp response;
 	int err;
 
-	if (attr->flags)
+	if (attr->flags & ~IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION)
 		return -EOPNOTSUPP;
 	if (!attr->cqe || attr->cqe > WEFT_MAX_CQE)
 		return -EINVAL;
 
-	err = weft_device_charge(ib->device, WEFT_OBJECT_CQ);
+	err = weft_udata_read(udata, &command, sizeof(command)) ?:
+	      weft_device_charge(ib->device, WEFT_OBJECT_CQ);
 	if (err)
 		return err;
 
 	spin_lock_init(&cq->lock);
+	hrtimer_setup(&cq->moderation_timer, end_moderation, CLOCK_MONOTONIC,
+		      HRTIMER_MODE_REL_SOFT);
 	INIT_WORK(&cq->notify, notify_kernel_user);
 	weft_events_open(&cq->events, (struct ib_event) { .device = ib->device, .element.cq = ib },
 			 ib->event_handler, ib->cq_context);
 
 	cq->capacity = roundup_pow_of_two(attr->cqe);
-	cq->control_memory = weft_shared_create(weft_udata_context(udata), sizeof(*cq->control));
-	cq->entries_memory = create_entries(udata, cq->capacity);
-	if (!cq->control_memory || !cq->entries_memory) {
+	cq->has_timestamps = attr->flags & IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION;
+	cq->control_memory = weft_shared_create(weft_udata_context(udata), sizeof(*cq->control),
+						NULL);
+	cq->entries_memory = create_entries(udata, cq->capacity, &command.entries);
+	err = PTR_ERR_OR_ZERO(cq->control_memory) ?: PTR_ERR_OR_ZERO(cq->entries_memory);
+	if (err) {
 		free_cq(cq);
-		return -ENOMEM;
+		return err;
 	}
 	cq->control = cq->control_memory->memory;
 	cq->entries = cq->entries_memory->memory;
@@ -71,7 +103,7 @@ int weft_cq_create(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
 
 	response.control = weft_shared_mapping(cq->control_memory);
 	response.entries = weft_shared_mapping(cq->entries_memory);
-	err = weft_udata_exchange(udata, &response, sizeof(response));
+	err = weft_udata_write(udata, &response, sizeof(response));
 	if (err)
 		free_cq(cq);
 	return err;
@@ -89,6 +121,7 @@ int weft_cq_destroy(struct ib_cq *ib, struct ib_udata *udata)
 
 	/* If the device is going, a program may be spinning on this queue. */
 	mark_failed(cq);
+	hrtimer_cancel(&cq->moderation_timer);
 	weft_events_close(&cq->events);
 	free_cq(cq);
 	return 0;
@@ -141,15 +174,30 @@ int weft_cq_resize(struct ib_cq *ib, unsigned int entries, struct ib_udata *udat
 		return -EINVAL;
 
 	capacity = roundup_pow_of_two(entries);
-	memory = create_entries(udata, capacity);
-	if (!memory)
-		return -ENOMEM;
+	memory = create_entries(udata, capacity, NULL);
+	if (IS_ERR(memory))
+		return PTR_ERR(memory);
 
 	response.entries = weft_shared_mapping(memory);
 	err = weft_udata_exchange(udata, &response, sizeof(response)) ?:
 	      switch_entries(cq, &memory, capacity, entries);
 	weft_shared_destroy(memory);
 	return err;
+}
+
+/* A kernel user's events come by a workqueue, which gathers completions already. */
+int weft_cq_moderate(struct ib_cq *ib, u16 count, u16 period_us)
+{
+	struct weft_cq *cq = weft_cq_of(ib);
+
+	if (!ib->uobject)
+		return -EOPNOTSUPP;
+
+	spin_lock_irq(&cq->lock);
+	cq->moderation_count = count;
+	cq->moderation_us = period_us;
+	spin_unlock_irq(&cq->lock);
+	return 0;
 }
 
 static bool publish(struct weft_cq *cq, const struct weft_cqe *cqe)
@@ -169,18 +217,34 @@ static bool publish(struct weft_cq *cq, const struct weft_cqe *cqe)
 
 	entry = entry_at(cq, cq->tail++);
 	memcpy(entry, cqe, offsetof(struct weft_cqe, sequence));
+	if (cq->has_timestamps)
+		entry->timestamp = ktime_get_real_ns();
 	/* Pairs with the poller's acquire of the sequence. */
 	smp_store_release(&entry->sequence, cq->tail);
 	return true;
 }
 
-static bool disarm_for(struct weft_cq *cq, bool solicited)
+static bool is_armed_for(const struct weft_cq *cq, bool solicited)
 {
 	u32 wanted = WEFT_CQ_ARM_NEXT | (solicited ? WEFT_CQ_ARM_SOLICITED : 0);
 
 	/* Pairs with the fence between arming and polling. */
 	smp_mb();
-	return READ_ONCE(cq->control->arm) & wanted && xchg(&cq->control->arm, 0);
+	return READ_ONCE(cq->control->arm) & wanted;
+}
+
+/* Whether the event waits for more completions, or for the timer. */
+static bool hold_back(struct weft_cq *cq)
+{
+	lockdep_assert_held(&cq->lock);
+	if (!cq->moderation_us || cq->overflowed ||
+	    (cq->moderation_count && cq->held_back + 1 >= cq->moderation_count))
+		return false;
+
+	if (!cq->held_back++)
+		hrtimer_start(&cq->moderation_timer, (u64)cq->moderation_us * NSEC_PER_USEC,
+			      HRTIMER_MODE_REL_SOFT);
+	return true;
 }
 
 /* Returns false if the queue has overflowed, which is for good. */
@@ -191,7 +255,7 @@ bool weft_cq_add(struct weft_cq *cq, const struct weft_cqe *cqe, bool solicited)
 
 	spin_lock_irqsave(&cq->lock, flags);
 	added = publish(cq, cqe);
-	notify = disarm_for(cq, solicited || !added) && cq->ib.comp_handler;
+	notify = is_armed_for(cq, solicited || !added) && !hold_back(cq) && disarm(cq);
 	spin_unlock_irqrestore(&cq->lock, flags);
 
 	/* A program's handler only wakes it. A kernel user's may do anything. */

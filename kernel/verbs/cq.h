@@ -10,15 +10,20 @@ struct weft_cq {
 	struct ib_cq ib;
 	struct weft_shared *control_memory;
 	struct weft_cq_control *control;
+	bool has_timestamps;
 
-	spinlock_t lock;	/* guards the next six; taken in any context */
+	spinlock_t lock;	/* guards the next nine; taken in any context */
 	struct weft_shared *entries_memory;
 	struct weft_cqe *entries;
 	u32 capacity;
 	u32 head;		/* a program's, when last it was read */
 	u32 tail;
 	bool overflowed;
+	u16 moderation_count;	/* 0 for no limit */
+	u16 moderation_us;	/* 0 for no moderation */
+	u32 held_back;		/* completions whose event moderation has put off */
 
+	struct hrtimer moderation_timer;
 	struct work_struct notify;
 	struct weft_events events;
 };
@@ -32,6 +37,7 @@ int weft_cq_destroy(struct ib_cq *ib, struct ib_udata *udata);
 int weft_cq_create(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
 		   struct uverbs_attr_bundle *attrs);
 int weft_cq_resize(struct ib_cq *ib, unsigned int entries, struct ib_udata *udata);
+int weft_cq_moderate(struct ib_cq *ib, u16 count, u16 period_us);
 bool weft_cq_add(struct weft_cq *cq, const struct weft_cqe *cqe, bool solicited);
 
 /* For kernel users alone. */

@@ -14,6 +14,7 @@
 #include "verbs/context.h"
 #include "verbs/cq.h"
 #include "verbs/device.h"
+#include "verbs/dm.h"
 #include "verbs/doorbell.h"
 #include "verbs/gid.h"
 #include "verbs/infiniband.h"
@@ -22,6 +23,7 @@
 #include "verbs/netdev.h"
 #include "verbs/parent.h"
 #include "verbs/post.h"
+#include "verbs/prefetch.h"
 #include "verbs/qp.h"
 #include "verbs/qp_details.h"
 #include "verbs/query.h"
@@ -75,21 +77,26 @@ static const struct ib_device_ops device_ops = {
 	.driver_id = (enum rdma_driver_id)WEFT_DRIVER_ID,
 	.uverbs_abi_ver = WEFT_ABI_VERSION,
 
+	.advise_mr = weft_prefetch,
+	.alloc_dm = weft_dm_alloc,
 	.alloc_hw_port_stats = weft_query_alloc_counters,
 	.alloc_mr = weft_mr_alloc_fast,
 	.alloc_mw = weft_mw_alloc,
 	.alloc_pd = weft_pd_alloc,
 	.alloc_ucontext = weft_context_alloc,
+	.alloc_xrcd = weft_xrcd_alloc,
 	.attach_mcast = weft_qp_attach_multicast,
 	.create_ah = weft_ah_create,
 	.create_cq = weft_compat_create_cq,
 	.create_qp = weft_qp_create,
 	.create_srq = weft_srq_create,
 	.create_user_ah = weft_ah_create,
+	.dealloc_dm = weft_dm_dealloc,
 	.dealloc_driver = dealloc_driver,
 	.dealloc_mw = weft_mw_dealloc,
 	.dealloc_pd = weft_pd_dealloc,
 	.dealloc_ucontext = weft_context_release,
+	.dealloc_xrcd = weft_xrcd_dealloc,
 	.dereg_mr = weft_mr_deregister,
 	.destroy_ah = weft_ah_destroy,
 	.destroy_cq = weft_cq_destroy,
@@ -106,6 +113,7 @@ static const struct ib_device_ops device_ops = {
 	.map_mr_sg = weft_mr_map_sg,
 	.mmap = weft_shared_mmap,
 	.mmap_free = weft_shared_mmap_free,
+	.modify_cq = weft_cq_moderate,
 	.modify_device = weft_query_modify_device,
 	.modify_qp = weft_qp_modify_verb,
 	.modify_srq = weft_srq_modify,
@@ -118,7 +126,10 @@ static const struct ib_device_ops device_ops = {
 	.query_pkey = weft_query_pkey,
 	.query_qp = weft_qp_query_verb,
 	.query_srq = weft_srq_query,
+	.query_ucontext = weft_context_query,
+	.reg_dm_mr = weft_dm_register,
 	.reg_user_mr = weft_compat_register_mr,
+	.reg_user_mr_dmabuf = weft_compat_register_dmabuf,
 	.req_notify_cq = weft_cq_arm,
 	.rereg_user_mr = weft_mr_reregister,
 	.resize_user_cq = weft_compat_resize_cq,
@@ -130,6 +141,13 @@ static const struct ib_device_ops device_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_qp, weft_verbs_qp, ib),
 	INIT_RDMA_OBJ_SIZE(ib_srq, weft_srq, ib),
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, weft_context, ib),
+	INIT_RDMA_OBJ_SIZE(ib_xrcd, weft_xrcd, ib),
+};
+
+static const struct uapi_definition private_methods[] = {
+	UAPI_DEF_CHAIN(weft_dm_definitions),
+	UAPI_DEF_CHAIN(weft_doorbell_definitions),
+	{}
 };
 
 static const struct ib_device_ops roce_ops = {
@@ -161,7 +179,7 @@ static void describe(struct weft_device *device)
 	ib->node_type = RDMA_NODE_IB_CA;
 	ib->phys_port_cnt = 1;
 	ib->num_comp_vectors = num_online_cpus();
-	ib->driver_def = weft_doorbell_definitions;
+	ib->driver_def = private_methods;
 	ib_set_device_ops(ib, &device_ops);
 	ib_set_device_ops(ib, device->port.fabric ? &weft_infiniband_ops : &roce_ops);
 

@@ -3,6 +3,7 @@
 #ifndef WEFT_VERBS_DEVICE_H
 #define WEFT_VERBS_DEVICE_H
 
+#include <linux/sizes.h>
 #include <rdma/ib_verbs.h>
 
 #include "link/port.h"
@@ -13,6 +14,7 @@
 #define WEFT_MAX_CQE		4194304
 #define WEFT_MAX_MR_SIZE	BIT_ULL(39)
 #define WEFT_MAX_FAST_PAGES	4096
+#define WEFT_MAX_DM_SIZE	SZ_1M
 
 /* The most objects of each kind on one device. */
 #define WEFT_MAX_OBJECTS	1048576
@@ -25,6 +27,8 @@ enum weft_object {
 	WEFT_OBJECT_MR,
 	WEFT_OBJECT_MW,
 	WEFT_OBJECT_AH,
+	WEFT_OBJECT_XRCD,
+	WEFT_OBJECT_DM,
 	WEFT_OBJECT_KINDS
 };
 
@@ -34,8 +38,11 @@ struct weft_device {
 	struct device *parent;
 	atomic_t objects[WEFT_OBJECT_KINDS];
 	struct mutex query_lock;	/* guards each QP's "dying", and is held by queries */
-	u8 max_reads;		/* the administrator may change it at any time */
 	bool lacks_gid_zero;
+
+	/* The administrator may change these at any time. */
+	u8 max_reads;
+	bool takes_dmabufs;
 
 	/* For RoCE. Written under RTNL. */
 	bool active;

@@ -8,7 +8,7 @@
 #include "table.h"
 
 enum weft_key_kind {
-	WEFT_KEY_USER,		/* a program's pinned memory */
+	WEFT_KEY_USER,		/* a program's region, of any kind */
 	WEFT_KEY_DMA,		/* all kernel memory, for local use */
 	WEFT_KEY_FAST,		/* pages that a kernel user registers by a request */
 	WEFT_KEY_WINDOW_1,

@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A region is a flat array of kernel addresses, one for each page. With no DMA
- * device, the addresses that kernel users pass are kernel pointers too.
+ * Unless it is paged on demand, a region is a flat array of kernel addresses,
+ * one for each page. With no DMA device, the addresses that kernel users pass
+ * are kernel pointers too.
  */
 
 #include <rdma/ib_umem.h>
 
 #include "compat/compat.h"
 #include "engine/qp.h"
+#include "paging/mirror.h"
 #include "verbs/context.h"
 #include "verbs/device.h"
+#include "verbs/dmabuf.h"
 #include "verbs/mr.h"
 #include "verbs/quota.h"
 
@@ -40,6 +43,8 @@ static struct weft_mr *create(struct ib_pd *pd, int access)
 static void destroy(struct weft_mr *mr)
 {
 	ib_umem_release(mr->umem);
+	weft_dmabuf_release(mr->dmabuf);
+	weft_paging_put(mr->key.region.paging);
 	kvfree(mr->pages);
 	weft_device_uncharge(mr->ib.device, WEFT_OBJECT_MR);
 	kfree_rcu(mr, key.rcu);
@@ -90,26 +95,69 @@ static int pin(struct weft_mr *mr, u64 start, u64 length, int access)
 	return 0;
 }
 
+static int mirror(struct weft_mr *mr, u64 start, u64 length)
+{
+	struct weft_paging *paging = weft_paging_create(start, length);
+
+	if (IS_ERR(paging))
+		return PTR_ERR(paging);
+
+	mr->key.region.paging = paging;
+	mr->key.region.page_shift = PAGE_SHIFT;
+	mr->key.region.offset = start;
+	return 0;
+}
+
 struct ib_mr *weft_mr_register(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
 			       struct ib_dmah *dmah, struct ib_udata *udata)
 {
 	int err = dmah ? -EOPNOTSUPP : weft_udata_exchange(udata, NULL, 0);
+	bool is_paged = access & IB_ACCESS_ON_DEMAND;
+	bool is_implicit = is_paged && !start && !iova && length == U64_MAX;
 	struct weft_mr *mr;
 
 	if (err)
 		return ERR_PTR(err);
 	if (access & IB_ZERO_BASED)
 		iova = 0;
-	if (!length || length > WEFT_MAX_MR_SIZE || iova + (length - 1) < iova)
+	if (!length || (length > WEFT_MAX_MR_SIZE && !is_implicit) || iova + (length - 1) < iova)
 		return ERR_PTR(-EINVAL);
 
 	mr = create(pd, access);
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
 
+	mr->start = start;
 	mr->key.region.iova = iova;
 	mr->key.region.length = length;
-	return finish(mr, WEFT_KEY_USER, pin(mr, start, length, access));
+	err = is_paged ? mirror(mr, start, length) : pin(mr, start, length, access);
+	return finish(mr, WEFT_KEY_USER, err);
+}
+
+/* Takes over @dmabuf, which may be NULL, even if it fails. */
+struct ib_mr *weft_mr_register_mapped(struct ib_pd *pd, void *memory, u64 offset, u64 length,
+				      u64 iova, int access, struct weft_dmabuf *dmabuf)
+{
+	struct weft_mr *mr = create(pd, access);
+	int err;
+
+	if (!mr) {
+		weft_dmabuf_release(dmabuf);
+		return ERR_PTR(-ENOMEM);
+	}
+
+	mr->dmabuf = dmabuf;
+	mr->ib.iova = iova;
+	mr->ib.length = length;
+	mr->key.region.iova = iova;
+	mr->key.region.length = length;
+	mr->key.region.offset = offset;
+	/* One page, larger than anything. */
+	mr->key.region.page_shift = 63;
+	err = alloc_page_array(mr, 1);
+	if (!err)
+		mr->pages[0] = memory;
+	return finish(mr, WEFT_KEY_USER, err);
 }
 
 /* A window borrows its region's pages, so the region must stay as it is. */
@@ -119,8 +167,8 @@ static bool shut_out_windows(struct weft_mr *mr)
 }
 
 /*
- * New pages, or pages that must now be writable, make a new region; the core
- * then deregisters the old one. Anything else is changed in place.
+ * New pages, or pages that must now be held in another way, make a new region;
+ * the core then deregisters the old one. Anything else is changed in place.
  */
 struct ib_mr *weft_mr_reregister(struct ib_mr *ib, int flags, u64 start, u64 length, u64 iova,
 				 int access, struct ib_pd *pd, struct ib_udata *udata)
@@ -129,6 +177,8 @@ struct ib_mr *weft_mr_reregister(struct ib_mr *ib, int flags, u64 start, u64 len
 	struct weft_region *region = &mr->key.region;
 	struct ib_mr *replacement = NULL;
 
+	if (!mr->umem && !region->paging)
+		return ERR_PTR(-EOPNOTSUPP);
 	if (!shut_out_windows(mr))
 		return ERR_PTR(-EBUSY);
 	if (!(flags & IB_MR_REREG_ACCESS))
@@ -136,10 +186,10 @@ struct ib_mr *weft_mr_reregister(struct ib_mr *ib, int flags, u64 start, u64 len
 
 	if (flags & IB_MR_REREG_TRANS) {
 		replacement = weft_mr_register(pd, start, length, iova, access, NULL, udata);
-	} else if ((ib_access_writable(access) && !mr->umem->writable) ||
-		   (access ^ region->access) & IB_ZERO_BASED) {
-		replacement = weft_mr_register(pd, mr->umem->address, region->length, ib->iova,
-					       access, NULL, udata);
+	} else if ((ib_access_writable(access) && mr->umem && !mr->umem->writable) ||
+		   (access ^ region->access) & (IB_ZERO_BASED | IB_ACCESS_ON_DEMAND)) {
+		replacement = weft_mr_register(pd, mr->start, region->length, ib->iova, access,
+					       NULL, udata);
 	} else {
 		weft_key_begin_change(&mr->key);
 		region->pd = pd;

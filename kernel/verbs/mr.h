@@ -6,16 +6,26 @@
 #include "verbs/key.h"
 
 struct ib_dmah;
+struct weft_dmabuf;
 
 struct weft_mr {
 	struct ib_mr ib;
 	struct weft_key key;
-	struct ib_umem *umem;	/* a program's */
 	void **pages;
+
+	/* A program's region has one of these, or is paged, or lies in device memory. */
+	struct ib_umem *umem;
+	struct weft_dmabuf *dmabuf;
+	u64 start;		/* where it was registered, if in the program's own memory */
+
 	u32 max_pages;		/* a kernel user's, and how many it has mapped */
 	u32 mapped_pages;
 	atomic_t windows;	/* bound to it; -1 while none may be */
 };
+
+/* For memory that lies in one piece in the kernel. */
+struct ib_mr *weft_mr_register_mapped(struct ib_pd *pd, void *memory, u64 offset, u64 length,
+				      u64 iova, int access, struct weft_dmabuf *dmabuf);
 
 struct ib_mr *weft_mr_register(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
 			       struct ib_dmah *dmah, struct ib_udata *udata);

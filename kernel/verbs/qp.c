@@ -16,6 +16,8 @@ static int service_of(enum ib_qp_type type)
 {
 	switch (type) {
 	case IB_QPT_RC:
+	case IB_QPT_XRC_INI:
+	case IB_QPT_XRC_TGT:
 		return WEFT_SERVICE_RC;
 	case IB_QPT_UC:
 		return WEFT_SERVICE_UC;
@@ -28,14 +30,46 @@ static int service_of(enum ib_qp_type type)
 	}
 }
 
-static int check_request(const struct ib_qp_init_attr *init)
+static bool is_xrc(enum ib_qp_type type)
+{
+	return type == IB_QPT_XRC_INI || type == IB_QPT_XRC_TGT;
+}
+
+/* The core makes an XRC receiver as if for a kernel user, since it outlives its maker. */
+static bool is_for_program(const struct ib_qp *ib)
+{
+	return ib->uobject || ib->qp_type == IB_QPT_XRC_TGT;
+}
+
+/* Neither kind of XRC QP has a receive queue, and a receiver has no send queue either. */
+static int check_xrc_request(const struct ib_qp *ib, struct ib_qp_init_attr *init)
+{
+	init->cap.max_recv_wr = 0;
+	init->cap.max_recv_sge = 0;
+	if (init->qp_type == IB_QPT_XRC_TGT) {
+		init->cap = (struct ib_qp_cap) {};
+		return init->xrcd && !init->srq ? 0 : -EINVAL;
+	}
+	if (!is_for_program(ib))
+		return -EOPNOTSUPP;
+	return init->send_cq && !init->srq ? 0 : -EINVAL;
+}
+
+static int check_request(const struct ib_qp *ib, struct ib_qp_init_attr *init)
 {
 	const struct ib_qp_cap *cap = &init->cap;
+	int err = 0;
 
 	if (service_of(init->qp_type) < 0 || init->create_flags || init->rwq_ind_tbl)
 		return -EOPNOTSUPP;
-	if (!init->send_cq || !init->recv_cq)
-		return -EINVAL;
+	if (is_xrc(init->qp_type))
+		err = check_xrc_request(ib, init);
+	else if (!init->send_cq || !init->recv_cq ||
+		 (init->srq && init->srq->srq_type != IB_SRQT_BASIC))
+		err = -EINVAL;
+	if (err)
+		return err;
+
 	if (cap->max_send_wr > WEFT_MAX_WR || cap->max_send_sge > WEFT_MAX_SGE ||
 	    cap->max_inline_data > WEFT_MAX_INLINE)
 		return -EINVAL;
@@ -50,7 +84,7 @@ static size_t plan_rings(const struct ib_qp_init_attr *init, struct weft_create_
 	const struct ib_qp_cap *cap = &init->cap;
 	u32 sge_bytes = max(cap->max_send_sge, 1U) * sizeof(struct weft_sge);
 	u32 room = ALIGN(max(sge_bytes, cap->max_inline_data), SEND_STRIDE_ALIGN);
-	u32 recv_sges = init->srq ? 0 : max(cap->max_recv_sge, 1U);
+	u32 recv_sges = init->srq || is_xrc(init->qp_type) ? 0 : max(cap->max_recv_sge, 1U);
 	size_t size = 0;
 
 	plan->send = weft_shared_plan_ring(&size, cap->max_send_wr,
@@ -75,14 +109,22 @@ void weft_qp_get_capacities(const struct weft_verbs_qp *qp, struct ib_qp_cap *ca
 }
 
 static int create_rings(struct weft_verbs_qp *qp, const struct ib_qp_init_attr *init,
-			struct ib_ucontext *context, struct weft_create_qp_resp *plan)
+			struct ib_ucontext *context, const struct weft_offer *offer,
+			struct weft_create_qp_resp *plan)
 {
-	qp->memory = weft_shared_create(context, plan_rings(init, plan));
-	if (!qp->memory)
-		return -ENOMEM;
+	qp->memory = weft_shared_create(context, plan_rings(init, plan), offer);
+	if (IS_ERR(qp->memory))
+		return PTR_ERR(qp->memory);
 
 	plan->mapping = weft_shared_mapping(qp->memory);
 	return 0;
+}
+
+static u32 *busy_flag_of(struct ib_cq *cq)
+{
+	static u32 unread;
+
+	return cq ? &weft_cq_of(cq)->control->busy : &unread;
 }
 
 static int create_endpoint(struct weft_verbs_qp *qp, const struct ib_qp_init_attr *init,
@@ -99,14 +141,15 @@ static int create_endpoint(struct weft_verbs_qp *qp, const struct ib_qp_init_att
 	qp->endpoint = endpoint;
 	endpoint->owner = ib;
 	endpoint->context = context;
-	endpoint->requester.busy = &weft_cq_of(init->send_cq)->control->busy;
-	endpoint->responder.busy = &weft_cq_of(init->recv_cq)->control->busy;
+	endpoint->requester.busy = busy_flag_of(init->send_cq);
+	endpoint->responder.busy = busy_flag_of(init->recv_cq);
 
 	engine = &endpoint->qp;
 	engine->pd = ib->pd;
 	engine->recv_pd = init->srq ? init->srq->pd : ib->pd;
-	engine->is_kernel = !context;
-	engine->has_srq = init->srq;
+	engine->is_xrc = is_xrc(ib->qp_type);
+	engine->is_kernel = !is_for_program(ib);
+	engine->has_srq = init->srq || ib->qp_type == IB_QPT_XRC_TGT;
 	engine->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	weft_shared_place_ring(qp->memory, &plan->send, &engine->requester.sq.ring);
 	weft_shared_place_ring(qp->memory, &plan->recv, &engine->responder.rq);
@@ -114,14 +157,20 @@ static int create_endpoint(struct weft_verbs_qp *qp, const struct ib_qp_init_att
 }
 
 /* The engine works on its own copies: of every send, and of one receive's buffers. */
-static int create_copies(struct weft_verbs_qp *qp, struct ib_srq *srq, bool charged)
+static int create_copies(struct weft_verbs_qp *qp, struct ib_srq *srq)
 {
 	struct weft_qp *engine = &qp->endpoint->qp;
 	struct weft_send_queue *sq = &engine->requester.sq;
 	u32 sges = weft_ring_recv_sges(srq ? &weft_srq_of(srq)->ring : &engine->responder.rq);
-	size_t size = weft_send_queue_copies_size(&sq->ring);
+	size_t size = weft_send_queue_copies_size(&sq->ring), charge = size;
 
-	if (!charged || !weft_quota_charge(&qp->copies_charge, size))
+	/* An XRC receiver may meet any SRQ, and nobody has paid for its rings. */
+	if (qp->ib.qp_type == IB_QPT_XRC_TGT) {
+		sges = WEFT_MAX_SGE;
+		charge = qp->memory->size;
+	}
+
+	if (engine->is_kernel || !weft_quota_charge(&qp->copies_charge, charge))
 		sq->copies = kvmalloc(size, WEFT_GFP_PROGRAM);
 	engine->responder.recv.sge = kcalloc(sges, sizeof(struct weft_sge), WEFT_GFP_PROGRAM);
 	return sq->copies && engine->responder.recv.sge ? 0 : -ENOMEM;
@@ -142,6 +191,14 @@ static int publish(struct weft_verbs_qp *qp, u64 cookie)
 	return err;
 }
 
+/* The core gives an XRC receiver its handler only after it is made. */
+static void relay_event(struct ib_event *event, void *unused)
+{
+	const struct ib_qp *ib = event->element.qp;
+
+	ib->event_handler(event, ib->qp_context);
+}
+
 int weft_qp_create(struct ib_qp *ib, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
 	struct weft_create_qp_cmd command = { .cookie = (uintptr_t)ib };
@@ -150,7 +207,7 @@ int weft_qp_create(struct ib_qp *ib, struct ib_qp_init_attr *init, struct ib_uda
 	struct weft_create_qp_resp response;
 	int err;
 
-	err = check_request(init) ?:
+	err = check_request(ib, init) ?:
 	      weft_udata_read(udata, &command, sizeof(command)) ?:
 	      weft_device_charge(ib->device, WEFT_OBJECT_QP);
 	if (err)
@@ -159,11 +216,12 @@ int weft_qp_create(struct ib_qp *ib, struct ib_qp_init_attr *init, struct ib_uda
 	spin_lock_init(&qp->send_post_lock);
 	spin_lock_init(&qp->recv_post_lock);
 	weft_events_open(&qp->events, (struct ib_event) { .device = ib->device, .element.qp = ib },
-			 ib->event_handler, init->qp_context);
+			 ib->qp_type == IB_QPT_XRC_TGT ? relay_event : ib->event_handler,
+			 init->qp_context);
 
-	err = create_rings(qp, init, context, &response) ?:
+	err = create_rings(qp, init, context, &command.offer, &response) ?:
 	      create_endpoint(qp, init, context, &response) ?:
-	      create_copies(qp, init->srq, context) ?:
+	      create_copies(qp, init->srq) ?:
 	      publish(qp, command.cookie) ?:
 	      weft_udata_write(udata, &response, sizeof(response));
 	if (err)
@@ -176,7 +234,7 @@ int weft_qp_create(struct ib_qp *ib, struct ib_qp_init_attr *init, struct ib_uda
 /* A program's provider does this for itself. */
 void weft_qp_discard_completions(struct ib_qp *ib)
 {
-	if (ib->uobject)
+	if (is_for_program(ib))
 		return;
 
 	weft_cq_discard(weft_cq_of(ib->send_cq), ib);
@@ -194,8 +252,10 @@ static void destroy_endpoint(struct ib_qp *ib, struct weft_endpoint *endpoint)
 
 	weft_endpoint_destroy(endpoint);
 	weft_qp_discard_completions(ib);
-	weft_cq_finish_notifying(weft_cq_of(ib->send_cq));
-	weft_cq_finish_notifying(weft_cq_of(ib->recv_cq));
+	if (!is_for_program(ib)) {
+		weft_cq_finish_notifying(weft_cq_of(ib->send_cq));
+		weft_cq_finish_notifying(weft_cq_of(ib->recv_cq));
+	}
 	kvfree(send_copies);
 	kfree(recv_copy);
 
@@ -272,6 +332,7 @@ bool weft_host_complete(struct weft_qp *engine, struct weft_cqe *cqe, bool solic
 	const struct weft_path *path = rcu_dereference(endpoint->path);
 	bool is_receive = cqe->opcode & WEFT_CQE_OPCODE_RECV;
 	struct ib_qp *ib = endpoint->owner;
+	struct ib_cq *cq = is_receive ? ib->recv_cq : ib->send_cq;
 
 	if (is_receive && path) {
 		cqe->slid = path->dlid;
@@ -279,7 +340,17 @@ bool weft_host_complete(struct weft_qp *engine, struct weft_cqe *cqe, bool solic
 	}
 	cqe->qp_cookie = endpoint->cookie;
 	trace_weft_complete(engine, cqe);
-	return weft_cq_add(weft_cq_of(is_receive ? ib->recv_cq : ib->send_cq), cqe, solicited);
+
+	if (is_receive && engine->is_xrc) {
+		const struct weft_srq *srq = weft_srq_find(ib->xrcd, engine->responder.srq_number);
+
+		/* The request has gone with its queue. */
+		if (!srq)
+			return true;
+		cq = srq->ib.ext.cq;
+		cqe->qp_cookie = srq->cookie;
+	}
+	return weft_cq_add(weft_cq_of(cq), cqe, solicited);
 }
 
 void weft_host_event(struct weft_qp *engine, enum ib_event_type event)

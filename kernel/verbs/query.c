@@ -10,6 +10,28 @@
 #include "verbs/device.h"
 #include "verbs/query.h"
 
+/* As in the core's enums, which end before these in older kernels. */
+#define DEVICE_FLUSH_GLOBAL	BIT_ULL(38)
+#define DEVICE_ATOMIC_WRITE	BIT_ULL(40)
+#define PAGED_FLUSH		BIT(6)
+#define PAGED_ATOMIC_WRITE	BIT(7)
+
+#define CAN_FLUSH		(IB_ACCESS_SUPPORTED & WEFT_ACCESS_FLUSH)
+#define PAGED_UD	(IB_ODP_SUPPORT_SEND | IB_ODP_SUPPORT_RECV | IB_ODP_SUPPORT_SRQ_RECV)
+#define PAGED_UC	(PAGED_UD | IB_ODP_SUPPORT_WRITE)
+#define PAGED_RC	(PAGED_UC | IB_ODP_SUPPORT_READ | IB_ODP_SUPPORT_ATOMIC | \
+			 PAGED_ATOMIC_WRITE | (CAN_FLUSH ? PAGED_FLUSH : 0))
+
+static const struct ib_odp_caps paging_abilities = {
+	.general_caps = IB_ODP_SUPPORT | IB_ODP_SUPPORT_IMPLICIT,
+	.per_transport_caps = {
+		.rc_odp_caps = PAGED_RC,
+		.uc_odp_caps = PAGED_UC,
+		.ud_odp_caps = PAGED_UD,
+		.xrc_odp_caps = PAGED_RC & ~IB_ODP_SUPPORT_RECV,
+	},
+};
+
 int weft_query_device(struct ib_device *ib, struct ib_device_attr *attr, struct ib_udata *udata)
 {
 	const struct weft_port *port = &weft_device_of(ib)->port;
@@ -23,8 +45,15 @@ int weft_query_device(struct ib_device *ib, struct ib_device_attr *attr, struct 
 				    IB_DEVICE_CURR_QP_STATE_MOD | IB_DEVICE_PORT_ACTIVE_EVENT |
 				    IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_RC_RNR_NAK_GEN |
 				    IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B |
-				    IB_DEVICE_MEM_MGT_EXTENSIONS,
-		.kernel_cap_flags = IBK_ALLOW_USER_UNREG,
+				    IB_DEVICE_MEM_MGT_EXTENSIONS | IB_DEVICE_XRC |
+				    DEVICE_ATOMIC_WRITE | (CAN_FLUSH ? DEVICE_FLUSH_GLOBAL : 0),
+		.kernel_cap_flags = IBK_ALLOW_USER_UNREG | IBK_ON_DEMAND_PAGING,
+		.odp_caps = paging_abilities,
+		.timestamp_mask = U64_MAX,
+		.hca_core_clock = NSEC_PER_MSEC,	/* in kHz */
+		.cq_caps = { .max_cq_moderation_count = U16_MAX,
+			     .max_cq_moderation_period = U16_MAX },
+		.max_dm_size = WEFT_MAX_DM_SIZE,
 		.atomic_cap = IB_ATOMIC_HCA,
 		.local_ca_ack_delay = WEFT_MIN_TIMEOUT,
 		.page_size_cap = GENMASK_ULL(30, 12),

@@ -18,34 +18,79 @@ static void put_shared(struct weft_shared *shared)
 	if (!refcount_dec_and_test(&shared->users))
 		return;
 
-	vfree(shared->memory);
+	if (shared->pinned) {
+		vunmap(shared->memory);
+		unpin_user_pages_dirty_lock(shared->pinned, PFN_DOWN(shared->size), true);
+		kvfree(shared->pinned);
+	} else {
+		vfree(shared->memory);
+	}
 	weft_quota_uncharge(&shared->charge);
 	kfree(shared);
 }
 
-/* Zeroed. Only @context may map it; with none, nobody can. */
-struct weft_shared *weft_shared_create(struct ib_ucontext *context, size_t size)
+static int allocate(struct weft_shared *shared, struct ib_ucontext *context)
+{
+	shared->memory = __vmalloc(shared->size, WEFT_GFP_PROGRAM | __GFP_ZERO);
+	if (!shared->memory)
+		return -ENOMEM;
+	return context ? rdma_user_mmap_entry_insert(context, &shared->entry, PAGE_SIZE) : 0;
+}
+
+static int adopt(struct weft_shared *shared, const struct weft_offer *offer)
+{
+	int count = PFN_DOWN(shared->size), got;
+	struct page **pages;
+
+	if (offer->size != shared->size || !PAGE_ALIGNED(offer->address) ||
+	    offer->address > ULONG_MAX)
+		return -EINVAL;
+
+	pages = kvmalloc_array(count, sizeof(*pages), WEFT_GFP_PROGRAM);
+	if (!pages)
+		return -ENOMEM;
+
+	got = pin_user_pages_fast(offer->address, count, FOLL_WRITE | FOLL_LONGTERM, pages);
+	if (got != count) {
+		unpin_user_pages(pages, max(got, 0));
+		kvfree(pages);
+		return got < 0 ? got : -EFAULT;
+	}
+
+	shared->pinned = pages;
+	shared->memory = vmap(pages, count, VM_MAP, PAGE_KERNEL);
+	if (!shared->memory)
+		return -ENOMEM;
+
+	memset(shared->memory, 0, shared->size);
+	return 0;
+}
+
+/* Zeroed. Only @context may map it; with none, nobody can. @offer may be NULL. */
+struct weft_shared *weft_shared_create(struct ib_ucontext *context, size_t size,
+				       const struct weft_offer *offer)
 {
 	struct weft_shared *shared = kzalloc(sizeof(*shared), WEFT_GFP_PROGRAM);
+	int err;
 
 	if (!shared)
-		return NULL;
+		return ERR_PTR(-ENOMEM);
 
 	refcount_set(&shared->users, 1);
 	shared->size = PAGE_ALIGN(size);
-	if (!context || !weft_quota_charge(&shared->charge, shared->size))
-		shared->memory = __vmalloc(shared->size, WEFT_GFP_PROGRAM | __GFP_ZERO);
-	if (!shared->memory ||
-	    (context && rdma_user_mmap_entry_insert(context, &shared->entry, PAGE_SIZE))) {
-		put_shared(shared);
-		return NULL;
-	}
-	return shared;
+	err = context ? weft_quota_charge(&shared->charge, shared->size) : 0;
+	if (!err)
+		err = offer && offer->size ? adopt(shared, offer) : allocate(shared, context);
+	if (!err)
+		return shared;
+
+	put_shared(shared);
+	return ERR_PTR(err);
 }
 
 void weft_shared_destroy(struct weft_shared *shared)
 {
-	if (!shared)
+	if (IS_ERR_OR_NULL(shared))
 		return;
 	if (shared->entry.ucontext)
 		rdma_user_mmap_entry_remove(&shared->entry);

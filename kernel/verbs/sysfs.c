@@ -58,6 +58,18 @@ static ssize_t shortcut_store(struct device *dev, struct device_attribute *attr,
 }
 static DEVICE_ATTR_RW(shortcut);
 
+static ssize_t dmabuf_show(struct device *dev, struct device_attribute *attr, char *buffer)
+{
+	return sysfs_emit(buffer, "%d\n", READ_ONCE(device_of(dev)->takes_dmabufs));
+}
+
+static ssize_t dmabuf_store(struct device *dev, struct device_attribute *attr,
+			    const char *buffer, size_t size)
+{
+	return store_switch(&device_of(dev)->takes_dmabufs, buffer, size);
+}
+static DEVICE_ATTR_RW(dmabuf);
+
 static ssize_t max_rd_atomic_show(struct device *dev, struct device_attribute *attr, char *buffer)
 {
 	return sysfs_emit(buffer, "%u\n", READ_ONCE(device_of(dev)->max_reads));
@@ -86,6 +98,7 @@ static ssize_t max_rd_atomic_store(struct device *dev, struct device_attribute *
 static DEVICE_ATTR_RW(max_rd_atomic);
 
 static struct attribute *attributes[] = {
+	&dev_attr_dmabuf.attr,
 	&dev_attr_force_batching.attr,
 	&dev_attr_interface.attr,
 	&dev_attr_max_rd_atomic.attr,

@@ -4,7 +4,6 @@
 namespace fuzz {
 namespace {
 
-constexpr u16 wants_response = WEFT_IS_READ | WEFT_IS_ATOMIC;
 // A probe, the packet that passes the budget, and a belated request for an ACK.
 constexpr u32 packets_beyond_budget = 3;
 
@@ -22,6 +21,10 @@ u16 kind_of(u8 opcode) {
     case IB_WR_ATOMIC_CMP_AND_SWP:
     case IB_WR_ATOMIC_FETCH_AND_ADD:
         return WEFT_IS_ATOMIC;
+    case WEFT_WR_ATOMIC_WRITE:
+        return WEFT_IS_ATOMIC_WRITE;
+    case WEFT_WR_FLUSH:
+        return WEFT_IS_FLUSH;
     default:
         return 0;
     }
@@ -64,6 +67,12 @@ void check_round_trip(const weft_packet& packet, std::span<const u8> bytes, bool
     expected[8] &= 0x80;                                        // reserved, after AckReq
     if (packet.traits & WEFT_HAS_DETH)
         expected[WEFT_BTH_SIZE + 4] = 0;
+    if (packet.traits & WEFT_HAS_XRCETH)
+        expected[WEFT_BTH_SIZE] = 0;
+    if (packet.traits & WEFT_IS_FLUSH) {
+        u8* feth = &expected[WEFT_BTH_SIZE + (packet.traits & WEFT_HAS_XRCETH ? 4 : 0)];
+        put_unaligned_be32(get_unaligned_be32(feth) & 0x3f, feth);
+    }
     std::fill_n(expected.data() + payload_end, bytes.size() - payload_end, 0);
     check(!ours || !std::memcmp(expected.data(), bytes.data(), bytes.size()),
           "pad or a reserved field was sent with stale bits");
@@ -216,7 +225,7 @@ void Audit::accept_writes(const weft_packet& packet) {
     }
 
     for (const Opening& opening : openings_) {
-        const u16 kind = opening.traits & packet.traits;
+        const u32 kind = opening.traits & packet.traits;
         const u64 offset = offset_of(packet.psn, opening.psn);
         const u32 header = packet.traits & WEFT_HAS_DETH ? WEFT_GRH_SIZE : 0;
 
@@ -234,6 +243,8 @@ void Audit::accept_writes(const weft_packet& packet) {
             memory_.accept({opening.target}, offset, packet.payload_length, IB_ACCESS_REMOTE_WRITE);
         if (kind & WEFT_IS_ATOMIC && qp_.engine.access & IB_ACCESS_REMOTE_ATOMIC)
             memory_.accept({opening.target}, 0, sizeof(u64), IB_ACCESS_REMOTE_ATOMIC);
+        if (kind & WEFT_IS_ATOMIC_WRITE && qp_.engine.access & IB_ACCESS_REMOTE_WRITE)
+            memory_.accept({opening.target}, 0, sizeof(u64), IB_ACCESS_REMOTE_WRITE);
     }
 }
 
@@ -261,10 +272,12 @@ void Audit::check_request(const Packet& packet) {
     const u64 offset = offset_of(headers.psn, send->first_psn);
     check(!(headers.traits & (WEFT_HAS_RETH | WEFT_IS_ATOMIC)) ||
               (headers.address == send->wqe.rdma.remote_addr + offset &&
-               headers.rkey == send->wqe.rdma.rkey && offset + headers.dma_length <= send->length),
+               headers.rkey == send->wqe.rdma.rkey &&
+               (send->kind & WEFT_WANTS_EMPTY_RESPONSE ||
+                offset + headers.dma_length <= send->length)),
           "a request has the wrong target");
     check(headers.opcode != WEFT_OP_FETCH_ADD || !headers.compare, "an unused field is not zero");
-    if (send->kind & wants_response)
+    if (send->kind & WEFT_WANTS_RESPONSE)
         return;
 
     const u64 length = std::min<u64>(send->length - offset, mtu);
@@ -285,6 +298,8 @@ bool Audit::answers(const Packet& packet, const Opening& opening) const {
     if (packet.headers.traits & WEFT_IS_ATOMIC_ACK)
         return !offset && opening.word &&
                !std::memcmp(opening.word->data(), &packet.headers.original, sizeof(u64));
+    if (opening.traits & WEFT_WANTS_EMPTY_RESPONSE)
+        return !offset && packet.payload.empty();
     if (!(opening.traits & WEFT_IS_READ) || offset > source.length)
         return false;
     // UCX's fence, of which Documentation/wire.md tells.
@@ -310,8 +325,8 @@ const weft_cqe* Audit::take_completion(bool receive, u32 index, u64 wr_id) {
         static_cast<bool>(cqe.opcode & WEFT_CQE_OPCODE_RECV) != receive)
         return nullptr;
     check(cqe.wr_id == wr_id && cqe.qp_num == qp_.engine.qpn, "a completion is misnamed");
-    check(!cqe.reserved[0] && !cqe.reserved[1] && !cqe.reserved[2] && !cqe.qp_cookie && !cqe.slid &&
-              !cqe.pkey_index && !cqe.sl && !cqe.dlid_path_bits &&
+    check(!cqe.timestamp && !cqe.reserved && !cqe.qp_cookie && !cqe.slid && !cqe.pkey_index &&
+              !cqe.sl && !cqe.dlid_path_bits &&
               (!cqe.immediate || cqe.flags & (WEFT_CQE_IMMEDIATE | WEFT_CQE_INVALIDATED)),
           "a completion holds stale bytes");
     if (cqe.status == IB_WC_WR_FLUSH_ERR)

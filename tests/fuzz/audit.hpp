@@ -75,7 +75,7 @@ private:
     };
     // The first packet of a message from the peer.
     struct Opening {
-        u16 traits;
+        u32 traits;
         u32 psn;
         weft_sge target;
         std::optional<Bytes> word;  // what an atomic would find, if it is allowed

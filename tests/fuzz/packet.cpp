@@ -58,13 +58,15 @@ private:
             return service + input_.up_to(service == WEFT_SERVICE_UC
                                               ? WEFT_OP_WRITE_ONLY_IMMEDIATE
                                               : WEFT_OP_SEND_ONLY_INVALIDATE);
+        if (service == WEFT_SERVICE_RC && input_.up_to(7) == 7)
+            return WEFT_OP_FLUSH + input_.flip();
         if (service == WEFT_SERVICE_RC && input_.flip())
             return WEFT_OP_READ + input_.up_to(WEFT_OP_FETCH_ADD - WEFT_OP_READ);
         return service + input_.one_of({WEFT_OP_SEND_ONLY, WEFT_OP_SEND_FIRST, WEFT_OP_WRITE_ONLY,
                                         WEFT_OP_WRITE_FIRST});
     }
 
-    u32 choose_length(u16 traits) {
+    u32 choose_length(u32 traits) {
         const u32 mtu = end_.connection.mtu;
 
         if (!(traits & WEFT_HAS_PAYLOAD))
@@ -98,7 +100,7 @@ private:
         weft_packet packet{};
 
         packet.opcode = choose_opcode();
-        const u16 traits = weft_wire_traits(packet.opcode);
+        const u32 traits = weft_wire_traits(packet.opcode);
         u32& psn = traits & WEFT_IS_RESPONSE ? response_psn_ : request_psn_;
         packet.psn = psn++;
         if (input_.up_to(3) == 3)
@@ -110,11 +112,15 @@ private:
         packet.solicited = packet.ack_request;
         packet.payload_length = choose_length(traits);
         packet.immediate = packet.source_qpn = packet.original = packet.swap_add = ++serial_;
+        if (traits & WEFT_IS_FLUSH)
+            packet.flush_type = input_.one_of({0x01, 0x11, 0x02, 0x21});
         if (traits & WEFT_HAS_AETH && input_.flip())
             packet.syndrome = input_.flip() ? input_.any<u8>() : u8{WEFT_NAK_SEQUENCE};
 
         if (traits & (WEFT_HAS_RETH | WEFT_IS_ATOMIC | WEFT_HAS_INVALIDATE)) {
-            u32 length = traits & WEFT_IS_ATOMIC ? sizeof(u64) : packet.payload_length;
+            u32 length = traits & (WEFT_IS_ATOMIC | WEFT_WANTS_EMPTY_RESPONSE)
+                             ? sizeof(u64)
+                             : packet.payload_length;
             if (traits & WEFT_IS_READ || !(traits & WEFT_IS_LAST) || input_.rarely())
                 length += input_.length(mtu, 4 * mtu);
             const weft_sge target = end_.memory.any_sge(input_, length);

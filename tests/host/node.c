@@ -14,10 +14,12 @@ struct host_region {
 	struct weft_region region;
 	struct host_node *node;
 	bool valid;
+	u8 *states;		/* enum host_page, for each page */
 	void *pages[];
 };
 
 bool host_forbids_two_regions;
+static bool holds_page;
 
 /* With every right. The caller may change any field but the key. */
 struct weft_region *host_node_register(struct host_node *node, void *bytes, u64 length, u64 iova)
@@ -43,7 +45,48 @@ struct weft_region *host_node_register(struct host_node *node, void *bytes, u64 
 		.offset = offset,
 		.pages = entry->pages,
 	};
+	if (node->pages_on_demand) {
+		entry->states = calloc(pages, 1);
+		entry->region.pages = NULL;
+		entry->region.paging = (struct weft_paging *)entry;
+	}
 	return &entry->region;
+}
+
+/* The state of a paged region's page, for a test to change. */
+u8 *host_region_page(struct weft_region *region, u64 address)
+{
+	u64 position = address - region->iova + region->offset;
+
+	return &((struct host_region *)region)->states[position >> PAGE_BITS];
+}
+
+u8 *weft_host_get_page(struct weft_visit *visit, u64 address, u64 wanted, bool writing)
+{
+	struct host_region *entry = (struct host_region *)visit->held->paging;
+	u8 needed = writing ? HOST_PAGE_WRITABLE : HOST_PAGE_READABLE;
+	u8 *state = &entry->states[address >> PAGE_BITS];
+	struct host_node *node = entry->node;
+
+	assert(!holds_page && wanted);
+	if (*state == HOST_PAGE_UNMAPPED)
+		return NULL;
+	if (node->eviction_interval && !(++node->page_uses % node->eviction_interval))
+		*state = HOST_PAGE_ABSENT;
+	if (*state < needed) {
+		node->fault = (struct host_fault) { state, needed, wanted };
+		visit->awaits_page = true;
+		return NULL;
+	}
+
+	holds_page = true;
+	return entry->pages[address >> PAGE_BITS];
+}
+
+void weft_host_put_page(void)
+{
+	assert(holds_page);
+	holds_page = false;
 }
 
 static struct host_region *find(const struct host_node *node, u32 key)
@@ -73,8 +116,10 @@ bool host_node_invalidate(struct host_node *node, u32 key)
 void host_node_destroy(struct host_node *node)
 {
 	assert(!node->allocated);
-	while (node->region_count)
-		free(node->regions[--node->region_count]);
+	while (node->region_count) {
+		free(node->regions[--node->region_count]->states);
+		free(node->regions[node->region_count]);
+	}
 	free(node->regions);
 	node->regions = NULL;
 }
@@ -110,7 +155,7 @@ void weft_host_put_region(struct weft_region *region)
 	struct host_node *node = ((struct host_region *)region)->node;
 	struct weft_region **slot = node->second == region ? &node->second : &node->held;
 
-	assert(*slot == region);
+	assert(*slot == region && !holds_page);
 	*slot = NULL;
 }
 

@@ -8,7 +8,16 @@
 
 #define HOST_ALL_ACCESS	\
 	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_READ | \
-	 IB_ACCESS_REMOTE_ATOMIC)
+	 IB_ACCESS_REMOTE_ATOMIC | WEFT_ACCESS_FLUSH)
+
+/* Of a paged region. Each state allows what those before it do. */
+enum host_page { HOST_PAGE_ABSENT, HOST_PAGE_READABLE, HOST_PAGE_WRITABLE, HOST_PAGE_UNMAPPED };
+
+struct host_fault {
+	u8 *page;		/* enum host_page */
+	u8 needed;
+	u64 wanted;		/* bytes */
+};
 
 struct host_region;
 
@@ -25,6 +34,11 @@ struct host_node {
 	u64 peak_allocated;
 	u64 max_allocated;		/* 0 for no limit */
 	u32 atomics_refusals;		/* allocations for atomics that are yet to fail */
+
+	bool pages_on_demand;		/* for regions registered from now on */
+	u32 eviction_interval;		/* in uses of a page; 0 for never */
+	u32 page_uses;
+	struct host_fault fault;	/* the latest */
 };
 
 /* As when some key's writer is waiting: no visit may then take a guest. */
@@ -35,7 +49,14 @@ static inline bool host_node_holds_region(const struct host_node *node)
 	return node->held || node->second;
 }
 
+static inline void host_fault_resolve(struct host_fault fault)
+{
+	if (*fault.page < fault.needed)
+		*fault.page = fault.needed;
+}
+
 struct weft_region *host_node_register(struct host_node *node, void *bytes, u64 length, u64 iova);
+u8 *host_region_page(struct weft_region *region, u64 address);
 bool host_node_has_key(const struct host_node *node, u32 key);
 bool host_node_invalidate(struct host_node *node, u32 key);
 void host_node_destroy(struct host_node *node);

@@ -21,6 +21,7 @@ struct host_qp *host_qp_create(struct host_node *node, const struct host_qp_shap
 			.pd = node,
 			.recv_pd = node,
 			.has_srq = shape->srq,
+			.is_xrc = shape->is_xrc,
 		},
 		.node = node,
 		.srq = shape->srq,
@@ -100,6 +101,7 @@ bool host_qp_take_event(struct host_qp *qp, enum ib_event_type event)
 void host_qp_receive(struct weft_visit *visit, const struct weft_packet *packet,
 		     const struct weft_origin *origin)
 {
+	assert(!visit->awaits_page);
 	if (packet->traits & WEFT_IS_RESPONSE) {
 		weft_requester_receive(visit, packet);
 	} else if (visit->qp->service == WEFT_SERVICE_UD) {
@@ -125,6 +127,14 @@ struct weft_visit *weft_host_visit_peer(struct weft_visit *visit)
 {
 	assert(visit->peer_is_near && !visit->guest && !host_forbids_two_regions);
 	return host_qp_of(visit->qp)->guest;
+}
+
+const void *weft_host_srq_domain(struct weft_qp *engine, u32 srq_number)
+{
+	struct host_qp *qp = host_qp_of(engine);
+
+	assert(engine->is_xrc);
+	return qp->srq && srq_number - HOST_SRQ_NUMBER < 2 ? qp->node : NULL;
 }
 
 bool weft_host_take_shared(struct weft_qp *qp, struct weft_recv *recv)

@@ -6,6 +6,7 @@
 #include "engine/qp.h"
 #include "host/node.h"
 
+#define HOST_SRQ_NUMBER		0x51	/* of an XRC QP's SRQ; the next names it too */
 #define HOST_MAX_SGE		4
 #define HOST_MAX_INLINE		512
 #define HOST_SEND_STRIDE	(sizeof(struct weft_send_wqe) + HOST_MAX_INLINE)
@@ -20,6 +21,7 @@ struct host_qp_shape {
 	u32 cq_entries;
 	u32 first_index;	/* of both rings, so that a test can reach their wrap */
 	struct weft_ring *srq;
+	bool is_xrc;
 };
 
 struct host_completion {

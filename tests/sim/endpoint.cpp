@@ -8,6 +8,7 @@ namespace sim {
 namespace {
 
 constexpr Time stall_pause = 20 * microsecond;
+constexpr Time page_patience = millisecond;
 constexpr weft_origin origin{{}, WEFT_CQE_GRH, 0, 0, 0, 0, 0};
 
 std::string_view name_of(const weft_packet& packet) {
@@ -16,6 +17,8 @@ std::string_view name_of(const weft_packet& packet) {
 
     if (packet.traits & WEFT_IS_POLL)
         return "poll";
+    if (packet.traits & WEFT_WANTS_EMPTY_RESPONSE)
+        return packet.traits & WEFT_IS_FLUSH ? "flush" : "atomic write";
     if (packet.traits & WEFT_IS_FEEDBACK)
         return packet.opcode == WEFT_OPCODE_CNP ? "CNP" : "report";
     if (!(packet.traits & WEFT_IS_ACK) || packet.syndrome == WEFT_ACK_NO_CREDITS)
@@ -85,6 +88,7 @@ void Endpoint::wake(Half& half) {
 
 void Endpoint::take_run(host_rx& rx, weft_visit& visit) {
     const Faults& faults = scenario_.network.faults;
+    const u32 offset = rx.segments.offset;
     weft_packet run{};
     const bool found = host_rx_next(&rx, &run);
 
@@ -97,10 +101,12 @@ void Endpoint::take_run(host_rx& rx, weft_visit& visit) {
     world_.trace("qp{} <- {} psn {}{}", qp_->engine.qpn, name_of(run), run.psn,
                  run.followers ? fmt::format(" and {} more", run.followers) : "");
     host_qp_receive(&visit, &run, &origin);
+    if (visit.awaits_page)
+        rx.segments.offset = offset;
 }
 
 void Endpoint::take_arrivals(Half& half, weft_visit& visit) {
-    while (!half.inbox.empty() && visit.budget > 0 &&
+    while (!half.inbox.empty() && visit.budget > 0 && !visit.awaits_page &&
            (&half == &requester_ ? !weft_requester_is_catching_up(visit.qp)
                                  : !weft_responder_backlog(visit.qp))) {
         host_rx& rx = half.inbox.front().rx;
@@ -120,6 +126,7 @@ void Endpoint::visit(Half& half) {
     visit.pieces = &pieces_;
     visit.now_ns = world_.now();
     visit.budget = static_cast<int>(world_.random.between(1, plan_.max_budget));
+    visit.page_is_late = half.faulted_at && world_.now() >= half.faulted_at + page_patience;
     tx_.room = link_.room_for_visit();
     half.queued = false;
 
@@ -137,13 +144,30 @@ void Endpoint::visit(Half& half) {
 
     if (visit.stalled)
         world_.after(stall_pause, [this, &half] { wake(half); });
-    if (visit.again || (!half.inbox.empty() && !visit.stalled))
+    if (visit.awaits_page)
+        fetch_page(half);
+    else if (visit.again || (!half.inbox.empty() && !visit.stalled))
         wake(half);
     if (visit.wake_other)
         wake(is_requester ? responder_ : requester_);
     if (is_requester)
         set_timer(visit.deadline_ns);
     poll();
+}
+
+void Endpoint::fetch_page(Half& half) {
+    if (half.faulted_at)
+        return;
+
+    world_.trace("qp{} awaits a page", qp_->engine.qpn);
+    half.faulted_at = world_.now();
+    world_.after(page_patience, [this, &half] { wake(half); });
+    world_.after(world_.random.between(0, scenario_.max_page_delay),
+                 [this, &half, fault = qp_->node->fault] {
+                     host_fault_resolve(fault);
+                     half.faulted_at = 0;
+                     wake(half);
+                 });
 }
 
 void Endpoint::set_timer(Time deadline) {
@@ -196,7 +220,7 @@ void Endpoint::observe_packet(const weft_packet& packet) {
     sent_psn_ +=
         packet.traits & WEFT_IS_READ ? weft_wire_packets(packet.dma_length, qp_->engine.mtu) : 1;
     seen_.peak_flight = std::max(seen_.peak_flight, sent_psn_ - acked_psn_);
-    if (packet.traits & (WEFT_IS_READ | WEFT_IS_ATOMIC))
+    if (packet.traits & WEFT_WANTS_RESPONSE)
         reads_.push_back(sent_psn_);
     check(reads_.size() <= plan_.attr.max_rd_atomic, "qp{} has {} READs and atomics outstanding",
           qp_->engine.qpn, reads_.size());

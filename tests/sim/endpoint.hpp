@@ -43,12 +43,14 @@ private:
     struct Half {
         std::deque<Arrival> inbox;
         bool queued = false;
+        Time faulted_at = 0;  // while a page is on its way
     };
 
     void wake(Half& half);
     void visit(Half& half);
     void take_run(host_rx& rx, weft_visit& visit);
     void take_arrivals(Half& half, weft_visit& visit);
+    void fetch_page(Half& half);
     void set_timer(Time deadline);
     void observe_progress();
     void observe_packet(const weft_packet& packet);

@@ -101,7 +101,8 @@ EndPlan draw_end(Random& random, Kind kind, weft_service service, u32 qpn) {
                       .recv_entries = recv_entries,
                       .cq_entries = 512,
                       .first_index = draw_start(random),
-                      .srq = nullptr},
+                      .srq = nullptr,
+                      .is_xrc = false},
             .attr = draw_attributes(random, kind),
             .uses_srq = random.chance(0.3),
             .signal_all = random.chance(0.1),
@@ -143,6 +144,19 @@ std::array<EndPlan, 2> draw_connection(Random& random, const Scenario& scenario,
     return ends;
 }
 
+void draw_extensions(Random& random, std::array<EndPlan, 2>& ends) {
+    if (ends[0].shape.service != WEFT_SERVICE_RC)
+        return;
+
+    const bool is_xrc = random.chance(0.2);
+    for (EndPlan& end : ends) {
+        end.shape.is_xrc = is_xrc;
+        end.uses_srq |= is_xrc;
+        if (random.chance(0.3))
+            end.opcodes.insert(end.opcodes.end(), {atomic_write, flush});
+    }
+}
+
 }  // namespace
 
 Scenario::Scenario(u64 chosen_seed) : seed(chosen_seed) {
@@ -160,6 +174,13 @@ Scenario::Scenario(u64 chosen_seed) : seed(chosen_seed) {
     const u32 count = random.one_of({1, 1, 1, 2, 4});
     for (u32 index = 0; index < count; index++)
         connections.push_back(draw_connection(random, *this, 10 + 2 * index));
+    for (auto& ends : connections)
+        draw_extensions(random, ends);
+
+    if (kind == Kind::harsh && random.chance(0.4)) {
+        max_page_delay = random.one_of({5, 200, 3000}) * microsecond;
+        eviction_interval = random.one_of({0, 61, 499});
+    }
 }
 
 bool Scenario::is_selective() const {

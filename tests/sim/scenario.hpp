@@ -14,6 +14,9 @@ enum class Kind { clean, loss, duplication, reordering, harsh, dead_peer };
 inline constexpr std::array kind_names{"clean",      "loss",  "duplication",
                                        "reordering", "harsh", "dead peer"};
 
+constexpr auto atomic_write = static_cast<ib_wr_opcode>(WEFT_WR_ATOMIC_WRITE);
+constexpr auto flush = static_cast<ib_wr_opcode>(WEFT_WR_FLUSH);
+
 // Probabilities, each for one packet unless it says otherwise.
 struct Faults {
     double loss = 0;
@@ -66,7 +69,9 @@ struct Scenario {
     Time max_visit_delay;
     Time max_receive_delay;
     u32 srq_entries;
-    u32 max_allocated;  // by the engine on one host; 0 for no limit
+    u32 max_allocated;          // by the engine on one host; 0 for no limit
+    Time max_page_delay = 0;    // 0 if all memory is pinned
+    u32 eviction_interval = 0;  // in uses of a page
     std::vector<std::array<EndPlan, 2>> connections;
 };
 

@@ -16,6 +16,8 @@ struct Node {
     Node(World& world, const Scenario& scenario, Link::Receiver peer)
         : link(world, scenario.network, std::move(peer)) {
         host.max_allocated = scenario.max_allocated;
+        host.pages_on_demand = scenario.max_page_delay != 0;
+        host.eviction_interval = scenario.eviction_interval;
         host_ring_create(&srq, scenario.srq_entries, HOST_RECV_STRIDE);
     }
     Node(const Node&) = delete;

@@ -7,7 +7,9 @@
 namespace sim {
 namespace {
 
-ib_wc_opcode completion_opcode(const Message& message) {
+u8 completion_opcode(const Message& message) {
+    if (message.is(atomic_write) || message.is(flush))
+        return message.is(flush) ? WEFT_WC_FLUSH : WEFT_WC_ATOMIC_WRITE;
     if (message.is_send())
         return IB_WC_SEND;
     if (message.is_write())

@@ -31,6 +31,10 @@ Workload::Workload(Random& random, const EndPlan& plan, host_node& local, host_n
             add_atomic(opcode);
             continue;
         }
+        if (opcode == atomic_write || opcode == flush) {
+            add_without_buffer(opcode);
+            continue;
+        }
         add_transfer(opcode);
         if (plan.shape.service == WEFT_SERVICE_RC && plan.opcodes.size() > 1 && random.chance(0.2))
             add_dependent();
@@ -62,6 +66,8 @@ Message Workload::begin(ib_wr_opcode opcode) {
     message.wqe.flags = (random_.chance(plan_.signalled) ? WEFT_SEND_SIGNALED : 0) |
                         (random_.chance(0.2) ? WEFT_SEND_SOLICITED : 0) |
                         (random_.chance(0.02) ? WEFT_SEND_FENCE : 0);
+    if (plan_.shape.is_xrc)
+        message.wqe.srq_number = HOST_SRQ_NUMBER + random_.between(0, 1);
     if (message.has_immediate())
         message.wqe.immediate = random_.next();
     return message;
@@ -81,6 +87,21 @@ void Workload::add_atomic(ib_wr_opcode opcode) {
         rdma.swap = random_.next();
         if (random_.chance(0.7))
             rdma.compare_add = std::exchange(final_word, rdma.swap);
+    }
+    messages.push_back(message);
+}
+
+// The atomics that follow show whether an atomic write was executed once, and in its turn.
+void Workload::add_without_buffer(ib_wr_opcode opcode) {
+    Message message = begin(opcode);
+    aim(message, word);
+
+    if (opcode == atomic_write) {
+        final_word = message.wqe.rdma.swap = random_.next();
+    } else {
+        message.wqe.flush.length = sizeof(u64);
+        message.wqe.flush.placement = WEFT_FLUSH_GLOBAL;
+        message.wqe.flush.selectivity = random_.between(WEFT_FLUSH_RANGE, WEFT_FLUSH_REGION);
     }
     messages.push_back(message);
 }

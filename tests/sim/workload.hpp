@@ -48,6 +48,7 @@ private:
     u32 draw_length(ib_wr_opcode opcode);
     Message begin(ib_wr_opcode opcode);
     void add_atomic(ib_wr_opcode opcode);
+    void add_without_buffer(ib_wr_opcode opcode);
     void add_transfer(ib_wr_opcode opcode);
     void add_dependent();
 

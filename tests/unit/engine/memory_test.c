@@ -189,15 +189,22 @@ TEST(memory_length__does_not_wrap)
 	assert_int_equal(weft_memory_length(list, 2), 0x100000001);
 }
 
+static u64 *word_at(u32 key, u64 address)
+{
+	return weft_memory_get_word(&b.visit, key, address, IB_ACCESS_REMOTE_ATOMIC);
+}
+
 TEST(memory_word__right_range_and_alignment)
 {
 	u32 key = b.region->key, skewed = host_node_register(&b.node, b.memory + 4, 64, 0)->key;
 
 	start(WEFT_SERVICE_RC);
-	assert_ptr_equal(weft_memory_word(begin_visit(&b), key, IOVA + 8), b.memory + 8);
-	assert_null(weft_memory_word(&b.visit, key, IOVA + MEMORY_SIZE));
-	assert_null(weft_memory_word(&b.visit, skewed, 0));
+	begin_visit(&b);
+	assert_ptr_equal(word_at(key, IOVA + 8), b.memory + 8);
+	weft_memory_put_word(&b.visit);
+	assert_null(word_at(key, IOVA + MEMORY_SIZE));
+	assert_null(word_at(skewed, 0));
 	b.region->access &= ~IB_ACCESS_REMOTE_ATOMIC;
-	assert_null(weft_memory_word(&b.visit, key, IOVA));
+	assert_null(word_at(key, IOVA));
 	weft_visit_end(&b.visit);
 }

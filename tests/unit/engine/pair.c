@@ -128,6 +128,13 @@ void use_srq(struct end *end)
 	end->shape.srq = &srq;
 }
 
+/* No page is present at first. */
+void use_paging(struct end *end)
+{
+	end->node.pages_on_demand = true;
+	end->region = host_node_register(&end->node, end->memory, MEMORY_SIZE, IOVA);
+}
+
 struct weft_sge sge_at(const struct end *end, u32 offset, u32 length)
 {
 	return (struct weft_sge) { IOVA + offset, length, end->region->key };
@@ -148,6 +155,8 @@ struct weft_send_wqe request(enum ib_wr_opcode opcode)
 {
 	struct weft_send_wqe wqe = { .opcode = opcode, .flags = WEFT_SEND_SIGNALED };
 
+	if (a.shape.is_xrc)
+		wqe.srq_number = HOST_SRQ_NUMBER;
 	if (a.shape.service == WEFT_SERVICE_UD)
 		wqe.datagram = (struct weft_wqe_datagram) {
 			.ah = MTU, .remote_qpn = b.shape.qpn, .remote_qkey = QKEY

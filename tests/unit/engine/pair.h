@@ -35,6 +35,7 @@ struct end {
 	int budget;
 	struct end *near;		/* its peer, if the short cut leads there */
 	bool refuses_guest;		/* as if that peer were busy */
+	bool pages_are_late;
 
 	struct host_node node;
 	struct host_qp *host;
@@ -59,6 +60,7 @@ extern u64 now;
 
 void start(enum weft_service service);
 void use_srq(struct end *end);
+void use_paging(struct end *end);
 
 struct weft_sge sge_at(const struct end *end, u32 offset, u32 length);
 bool is_untouched(const struct end *end, u32 offset, u32 length);
@@ -78,7 +80,7 @@ void run_requester(struct end *end);
 void run_responder(struct end *end);
 void await_timer(void);
 
-/* What an end has sent waits in its queue. */
+/* What an end has sent waits in its queue, and stays there while the other awaits a page. */
 u32 queued(const struct end *end);
 struct weft_packet *peek(struct end *end, u32 index);
 struct weft_packet *take(struct end *end);

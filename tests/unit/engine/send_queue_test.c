@@ -62,7 +62,7 @@ TEST(send_queue_fetch__unknown_flags_and_reserved_words)
 	for (i = 0; i < 3; i++) {
 		struct weft_send_wqe wqe = request(IB_WR_SEND);
 
-		wqe.reserved[i] = 1;
+		*(i < ARRAY_SIZE(wqe.reserved) ? &wqe.reserved[i] : &wqe.srq_number) = 1;
 		post_wqe(wqe, NULL, 0);
 		expect_refusal(IB_WC_LOC_QP_OP_ERR);
 	}

@@ -11,6 +11,7 @@ static struct weft_visit visit_to(struct end *end)
 		.pieces = &end->pieces,
 		.now_ns = now,
 		.budget = end->budget,
+		.page_is_late = end->pages_are_late,
 	};
 }
 
@@ -100,6 +101,10 @@ static u32 deliver_run(struct end *from, struct end *to, u32 most)
 	while (--limit && host_run_extend(&run, &to->pieces, peek(from, 0)))
 		drop(from, 1);
 	host_qp_receive(&to->visit, &run, &origin);
+	if (to->visit.awaits_page) {
+		from->sent_head -= 1 + run.followers;
+		return most;
+	}
 	return 1 + run.followers;
 }
 
@@ -122,7 +127,7 @@ void deliver_all(struct end *from)
 	deliver(from, queued(from));
 }
 
-/* Runs a's requester and a perfect network until both are quiet. */
+/* Runs a's requester and a perfect network until both are quiet. No page may be missing. */
 void settle(void)
 {
 	run_requester(&a);
@@ -134,7 +139,7 @@ void settle(void)
 
 struct weft_packet packet_of(u8 opcode, u32 psn, u32 length)
 {
-	u16 traits = weft_wire_traits(opcode);
+	u32 traits = weft_wire_traits(opcode);
 
 	return (struct weft_packet) {
 		.opcode = opcode,
@@ -142,6 +147,7 @@ struct weft_packet packet_of(u8 opcode, u32 psn, u32 length)
 		.syndrome = WEFT_ACK_NO_CREDITS,
 		.pkey = WEFT_DEFAULT_PKEY,
 		.psn = psn,
+		.srq_number = traits & WEFT_HAS_XRCETH ? HOST_SRQ_NUMBER : 0,
 		.qkey = QKEY,
 		.rkey = b.region->key,
 		.dma_length = length,

@@ -177,7 +177,7 @@ TEST(wire_parse__only_opcodes_of_its_services)
 		packet.opcode = opcode;
 		assert_int_equal(parses(opcode, 0, weft_wire_size(&packet)),
 				 opcode <= 0x2b || opcode == 0x64 || opcode == 0x65 ||
-				 opcode == 0x81 || opcode == 0xc0 || opcode == 0xc1);
+				 opcode == 0x81 || (opcode >= 0xa0 && opcode <= 0xc1));
 	}
 }
 
@@ -196,7 +196,7 @@ TEST(wire_opcode__inverts_traits)
 {
 	u32 opcode;
 
-	for (opcode = 0; opcode < 256; opcode++)
+	for (opcode = 0; opcode < WEFT_SERVICE_XRC; opcode++)
 		if (weft_wire_traits(opcode) & WEFT_HAS_PAYLOAD)
 			assert_int_equal(weft_wire_opcode(opcode & WEFT_SERVICE_MASK,
 							  weft_wire_traits(opcode)), opcode);
@@ -224,6 +224,7 @@ TEST(wire_awaits_more__only_in_a_reliable_request_that_asks_nothing)
 {
 	static const u8 awaiting[] = {
 		WEFT_OP_SEND_FIRST, WEFT_OP_SEND_MIDDLE, WEFT_OP_WRITE_FIRST, WEFT_OP_WRITE_MIDDLE,
+		0xa0, 0xa1, 0xa6, 0xa7,
 	};
 	u32 opcode;
 
@@ -244,7 +245,7 @@ TEST(wire_is_response__every_opcode)
 	for (opcode = 0; opcode < 256; opcode++)
 		assert_int_equal(weft_wire_is_response(&(u8){ opcode }),
 				 (opcode >= 0x0d && opcode <= 0x12) || opcode == 0x81 ||
-				 opcode == 0xc0);
+				 (opcode >= 0xad && opcode <= 0xb2) || opcode == 0xc0);
 }
 
 TEST(wire_rnr_delay_ns__every_code)
