@@ -4,73 +4,60 @@
 // credentials differ from those that opened it.
 #include "command.h"
 
-#include <rdma/ib_user_ioctl_cmds.h>
-#include <rdma/rdma_user_ioctl_cmds.h>
 #include <sys/ioctl.h>
 #include <weft/commands.h>
 
-#include <array>
 #include <cerrno>
 #include <cstring>
 #include <new>
 
+#include "context.h"
+
 namespace weft {
-namespace {
 
-// One RDMA_VERBS_IOCTL: a header, and its attributes straight after.
-class Method {
-public:
-    Method(uint16_t object, uint16_t method)
-        : header_(new (storage_.data()) ib_uverbs_ioctl_hdr{
-              .length = sizeof(ib_uverbs_ioctl_hdr),
-              .object_id = object,
-              .method_id = method,
-              .driver_id = WEFT_DRIVER_ID,
-          }) {}
-    Method(const Method&) = delete;
-    Method& operator=(const Method&) = delete;
+Method::Method(uint16_t object, uint16_t method)
+    : header_(new (storage_.data()) ib_uverbs_ioctl_hdr{
+          .length = sizeof(ib_uverbs_ioctl_hdr),
+          .object_id = object,
+          .method_id = method,
+          .driver_id = WEFT_DRIVER_ID,
+      }) {}
 
-    ib_uverbs_attr& add(uint16_t id, uint16_t size = 0, uint64_t data = 0) {
-        auto* attribute = new (&storage_[header_->length]) ib_uverbs_attr{
-            .attr_id = id, .len = size, .flags = UVERBS_ATTR_F_MANDATORY, .data = data};
+ib_uverbs_attr& Method::add(uint16_t id, uint16_t size, uint64_t data) {
+    auto* attribute = new (&storage_[header_->length])
+        ib_uverbs_attr{.attr_id = id, .len = size, .flags = UVERBS_ATTR_F_MANDATORY, .data = data};
 
-        header_->length += sizeof(ib_uverbs_attr);
-        header_->num_attrs++;
-        return *attribute;
-    }
+    header_->length += sizeof(ib_uverbs_attr);
+    header_->num_attrs++;
+    return *attribute;
+}
 
-    // The kernel expects a small input in place of its address.
-    void add_input(uint16_t id, Buffer<const void> input) {
-        if (input.size > sizeof(ib_uverbs_attr::data))
-            add(id, input.size, to_handle(input.data));
-        else if (input.size != 0)
-            std::memcpy(&add(id, input.size).data, input.data, input.size);
-    }
+// The kernel expects a small input in place of its address.
+void Method::add_input(uint16_t id, Buffer<const void> input) {
+    if (input.size > sizeof(ib_uverbs_attr::data))
+        add(id, input.size, to_handle(input.data));
+    else if (input.size != 0)
+        std::memcpy(&add(id, input.size, 0).data, input.data, input.size);
+}
 
-    void add_output(uint16_t id, Buffer<void> output) {
-        if (output.size != 0)
-            add(id, output.size, to_handle(output.data));
-    }
+void Method::add_output(uint16_t id, Buffer<void> output) {
+    if (output.size != 0)
+        add(id, output.size, to_handle(output.data));
+}
 
-    int call(const ibv_context* context) {
-        return ioctl(context->cmd_fd, RDMA_VERBS_IOCTL, header_) == 0 ? 0 : errno;
-    }
+void Method::add_event_file(uint16_t id, ibv_context* context) {
+    if (Context::of(context).is_imported)
+        add_object(id, context->async_fd);
+}
 
-private:
-    static constexpr size_t kMaxAttributes = 5;
-    static constexpr size_t kSize =
-        sizeof(ib_uverbs_ioctl_hdr) + kMaxAttributes * sizeof(ib_uverbs_attr);
-
-    alignas(ib_uverbs_ioctl_hdr) std::array<std::byte, kSize> storage_{};
-    ib_uverbs_ioctl_hdr* header_;
-};
-
-}  // namespace
+int Method::call(const ibv_context* context) {
+    return ioctl(context->cmd_fd, RDMA_VERBS_IOCTL, header_) == 0 ? 0 : errno;
+}
 
 int execute(const ibv_context* context, const Command& command) {
     Method method(UVERBS_OBJECT_DEVICE, UVERBS_METHOD_INVOKE_WRITE);
 
-    method.add(UVERBS_ATTR_WRITE_CMD, sizeof(uint64_t), command.number);
+    method.add_constant(UVERBS_ATTR_WRITE_CMD, command.number);
     method.add_input(UVERBS_ATTR_CORE_IN, command.request);
     method.add_output(UVERBS_ATTR_CORE_OUT, command.response);
     method.add_input(UVERBS_ATTR_UHW_IN, command.weft_request);
@@ -80,11 +67,11 @@ int execute(const ibv_context* context, const Command& command) {
 
 int open_doorbell(const ibv_context* context, int& fd) {
     Method method(WEFT_OBJECT_DOORBELL, WEFT_METHOD_DOORBELL_OPEN);
-    const ib_uverbs_attr& result = method.add(WEFT_ATTR_DOORBELL_OPEN_FD);
+    const auto& result = method.add_new_object(WEFT_ATTR_DOORBELL_OPEN_FD);
 
     const int error = method.call(context);
     if (!error)
-        fd = static_cast<int>(result.data);
+        fd = static_cast<int>(result);
     return error;
 }
 

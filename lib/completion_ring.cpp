@@ -5,12 +5,10 @@
 
 namespace weft {
 
-int CompletionRing::map(const ibv_context* context, const weft_create_cq_resp& where,
-                        uint32_t capacity) {
+int CompletionRing::attach(const ibv_context* context, const weft_mapping& control,
+                           uint32_t capacity) {
     mask_ = capacity - 1;
-    if (const int error = control_.map(context, where.control))
-        return error;
-    return entries_.map(context, where.entries);
+    return control_.map(context, control);
 }
 
 int CompletionRing::move_to(const ibv_context* context, const weft_mapping& where,

@@ -15,8 +15,8 @@
 
 namespace weft {
 
-// How far the program has polled each queue of one QP: the index after the last request seen to
-// complete. Its address is the QP's cookie. Pollers write it and posters read it.
+// How far the program has polled each queue of one QP or XRC SRQ: the index after the last request
+// seen to complete. Its address is the cookie. Pollers write it and posters read it.
 struct Retired {
     alignas(kCacheLine) uint32_t send;
     alignas(kCacheLine) uint32_t recv;
@@ -25,8 +25,10 @@ struct Retired {
 // The caller keeps out other threads, except around arm().
 class CompletionRing {
 public:
-    // These two return 0 or an errno.
-    int map(const ibv_context* context, const weft_create_cq_resp& where, uint32_t capacity);
+    Mapping& entries() noexcept { return entries_; }
+
+    // These two return 0 or an errno. The first is for when the entries are set up.
+    int attach(const ibv_context* context, const weft_mapping& control, uint32_t capacity);
     int move_to(const ibv_context* context, const weft_mapping& where, uint32_t capacity);
 
     // Returns 0, ENOENT if the queue is empty, or EIO if it will stay so.

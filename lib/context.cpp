@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
+#include <ctime>
 
 #include "command.h"
 #include "object.h"
@@ -82,6 +83,18 @@ int open_context(ibv_context* context) {
     return open_doorbell(context, self->doorbell_fd);
 }
 
+// The library goes on to open a file for its events.
+int import_context(ibv_context* context) {
+    Method method(UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_CONTEXT);
+
+    method.add_output(UVERBS_ATTR_QUERY_CONTEXT_NUM_COMP_VECTORS, context->num_comp_vectors);
+    if (const int error = method.call(context))
+        return error;
+
+    auto* self = new (abi::context_data(context)) Context{.is_imported = true};
+    return open_doorbell(context, self->doorbell_fd);
+}
+
 void close_context(ibv_context* context) {
     close(Context::of(context).doorbell_fd);
 }
@@ -98,9 +111,18 @@ int query_device(ibv_context* context, const ibv_query_device_ex_input* input,
     if (const int error = execute(context, {kCommand, request, response}))
         return error;
 
+    const auto& paged = response.odp_caps.per_transport_caps;
     const ibv_device_attr_ex known = {
         .orig_attr = from_kernel(response.base),
+        .odp_caps = {response.odp_caps.general_caps,
+                     {paged.rc_odp_caps, paged.uc_odp_caps, paged.ud_odp_caps}},
+        .completion_timestamp_mask = response.timestamp_mask,
+        .hca_core_clock = response.hca_core_clock,
         .device_cap_flags_ex = response.device_cap_flags_ex,
+        .cq_mod_caps = {response.cq_moderation_caps.max_cq_moderation_count,
+                        response.cq_moderation_caps.max_cq_moderation_period},
+        .max_dm_size = response.max_dm_size,
+        .xrc_odp_caps = response.xrc_odp_caps,
         .phys_port_cnt_ex = response.base.phys_port_cnt,
     };
     // The caller's struct may be from an older or a newer release.
@@ -137,6 +159,21 @@ int query_port(ibv_context* context, uint8_t port, ibv_port_attr* attributes) {
     attributes->phys_state = response.phys_state;
     attributes->link_layer = response.link_layer;
     attributes->flags = response.flags;
+    return 0;
+}
+
+// Programs written for mlx5 read all the ticks from tv_nsec, so they go there if they fit.
+int query_clock(ibv_context* /*context*/, ibv_values_ex* values) {
+    timespec& clock = values->raw_clock;
+
+    if (values->comp_mask & ~IBV_VALUES_MASK_RAW_CLOCK)
+        return refuse(EINVAL);
+    if (!values->comp_mask)
+        return 0;
+
+    clock_gettime(CLOCK_REALTIME, &clock);
+    if constexpr (sizeof(clock.tv_nsec) == sizeof(uint64_t))
+        clock = {.tv_nsec = clock.tv_nsec + clock.tv_sec * 1'000'000'000};
     return 0;
 }
 

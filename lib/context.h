@@ -18,12 +18,15 @@ struct Context {
     [[nodiscard]] int ring(unsigned long doorbell, uint32_t qp_num) const noexcept;
 
     int doorbell_fd;
+    bool is_imported;
 };
 
 int open_context(ibv_context* context);
+int import_context(ibv_context* context);
 void close_context(ibv_context* context);
 int query_device(ibv_context* context, const ibv_query_device_ex_input* input,
                  ibv_device_attr_ex* attributes, size_t size);
 int query_port(ibv_context* context, uint8_t port, ibv_port_attr* attributes);
+int query_clock(ibv_context* context, ibv_values_ex* values);
 
 }  // namespace weft

@@ -16,29 +16,58 @@ int destroy_in_kernel(const Cq& cq, ib_uverbs_destroy_cq_resp& events) {
     return execute(cq.context, {IB_USER_VERBS_CMD_DESTROY_CQ, request, events});
 }
 
-Cq* create(ibv_context* context, uint32_t entries, ibv_comp_channel* channel, uint32_t vector) {
+struct Request {
+    uint32_t entries;
+    ibv_comp_channel* channel;
+    uint32_t vector;
+    ibv_pd* parent;
+    bool has_timestamps;
+};
+
+int create_in_kernel(Cq& cq, const Request& request, const weft_create_cq_cmd& command,
+                     weft_create_cq_resp& response) {
+    Method method(UVERBS_OBJECT_CQ, UVERBS_METHOD_CQ_CREATE);
+    const auto& handle = method.add_new_object(UVERBS_ATTR_CREATE_CQ_HANDLE);
+
+    method.add_input(UVERBS_ATTR_CREATE_CQ_CQE, request.entries);
+    method.add_constant(UVERBS_ATTR_CREATE_CQ_USER_HANDLE, to_handle(static_cast<ibv_cq_ex*>(&cq)));
+    if (request.channel)
+        method.add_object(UVERBS_ATTR_CREATE_CQ_COMP_CHANNEL, request.channel->fd);
+    method.add_input(UVERBS_ATTR_CREATE_CQ_COMP_VECTOR, request.vector);
+    if (request.has_timestamps)
+        method.add_constant(UVERBS_ATTR_CREATE_CQ_FLAGS, IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION);
+    method.add_event_file(UVERBS_ATTR_CREATE_CQ_EVENT_FD, cq.context);
+    method.add_output(UVERBS_ATTR_CREATE_CQ_RESP_CQE, cq.cqe);
+    method.add_input(UVERBS_ATTR_UHW_IN, command);
+    method.add_output(UVERBS_ATTR_UHW_OUT, response);
+
+    const int error = method.call(cq.context);
+    cq.handle = static_cast<uint32_t>(handle);
+    return error;
+}
+
+Cq* create(ibv_context* context, const Request& request) {
     Owned<Cq> cq = make<Cq>();
     if (!cq)
         return fail(ENOMEM);
-
-    const ib_uverbs_create_cq request{
-        .user_handle = to_handle(static_cast<ibv_cq_ex*>(cq.get())),
-        .cqe = entries,
-        .comp_vector = vector,
-        .comp_channel = channel ? channel->fd : -1,
-    };
-    ib_uverbs_create_cq_resp response{};
-    weft_create_cq_resp weft{};
-    if (const int error =
-            execute(context, {IB_USER_VERBS_CMD_CREATE_CQ, request, response, {}, weft}))
-        return fail(error);
     cq->context = context;
-    cq->handle = response.cq_handle;
-    cq->cqe = static_cast<int>(response.cqe);
+    cq->domain.join(request.parent);
+    if (cq->domain.has_one_thread())
+        cq->lock.disable();
 
-    if (const int error = cq->ring.map(context, weft, response.cqe)) {
+    weft_create_cq_resp response{};
+    const auto create = [&](weft_offer offer) {
+        return create_in_kernel(*cq, request, {offer}, response);
+    };
+    const auto destroy = [&] {
         ib_uverbs_destroy_cq_resp events{};
         destroy_in_kernel(*cq, events);
+    };
+    if (const int error = cq->ring.entries().set_up(context, cq->domain.parent(), Resource::kCq,
+                                                    response.entries, create, destroy))
+        return fail(error);
+    if (const int error = cq->ring.attach(context, response.control, cq->cqe)) {
+        destroy();
         return fail(error);
     }
     return cq.release();
@@ -46,18 +75,33 @@ Cq* create(ibv_context* context, uint32_t entries, ibv_comp_channel* channel, ui
 
 }  // namespace
 
+// Pollers follow a cookie only under the lock.
+void Cq::discard(const Retired& owner, bool kernel_has_stopped) {
+    const std::lock_guard guard(lock);
+
+    ring.discard(owner);
+    if (!kernel_has_stopped)
+        ring.distrust_cookies();
+}
+
 ibv_cq* create_cq(ibv_context* context, int entries, ibv_comp_channel* channel, int vector) {
-    return ibv_cq_ex_to_cq(create(context, entries, channel, vector));
+    return ibv_cq_ex_to_cq(
+        create(context, {static_cast<uint32_t>(entries), channel, static_cast<uint32_t>(vector)}));
 }
 
 ibv_cq_ex* create_cq_ex(ibv_context* context, ibv_cq_init_attr_ex* attributes) {
-    const uint32_t flags =
-        attributes->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS ? attributes->flags : 0;
-    if ((attributes->comp_mask & ~IBV_CQ_INIT_ATTR_MASK_FLAGS) ||
+    const uint32_t mask = attributes->comp_mask;
+    const uint32_t flags = mask & IBV_CQ_INIT_ATTR_MASK_FLAGS ? attributes->flags : 0;
+    ibv_pd* parent = mask & IBV_CQ_INIT_ATTR_MASK_PD ? attributes->parent_domain : nullptr;
+
+    if ((mask & ~(IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD)) ||
         (flags & ~IBV_CREATE_CQ_ATTR_SINGLE_THREADED) || (attributes->wc_flags & ~kReadableFields))
         return fail(EOPNOTSUPP);
+    if ((mask & IBV_CQ_INIT_ATTR_MASK_PD) && (!parent || !Pd::of(parent).is_parent()))
+        return fail(EINVAL);
 
-    Cq* cq = create(context, attributes->cqe, attributes->channel, attributes->comp_vector);
+    Cq* cq = create(context, {attributes->cqe, attributes->channel, attributes->comp_vector, parent,
+                              (attributes->wc_flags & kTimestamps) != 0});
     if (!cq)
         return nullptr;
     if (flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED)
@@ -82,6 +126,20 @@ int resize_cq(ibv_cq* verbs_cq, int entries) {
         return refuse(error);
     cq.cqe = static_cast<int>(response.cqe);
     return 0;
+}
+
+int modify_cq(ibv_cq* cq, ibv_modify_cq_attr* attributes) {
+    constexpr uint32_t kCommand = IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_MODIFY_CQ;
+
+    if (attributes->attr_mask != IBV_CQ_ATTR_MODERATE)
+        return refuse(EINVAL);
+
+    const ib_uverbs_ex_modify_cq request{
+        .cq_handle = cq->handle,
+        .attr_mask = attributes->attr_mask,
+        .attr = {attributes->moderate.cq_count, attributes->moderate.cq_period},
+    };
+    return execute(cq->context, {kCommand, request});
 }
 
 int destroy_cq(ibv_cq* verbs_cq) {

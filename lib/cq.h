@@ -14,6 +14,11 @@ struct Cq : ibv_cq_ex {
     static Cq& of(ibv_cq_ex* cq) noexcept { return *static_cast<Cq*>(cq); }
     static Cq& of(ibv_cq* cq) noexcept { return of(reinterpret_cast<ibv_cq_ex*>(cq)); }
 
+    // Hides the completions of a QP or an SRQ. No poller touches `owner` afterwards.
+    void discard(const Retired& owner, bool kernel_has_stopped);
+
+    Membership domain;
+
     // Guards all below. No other lock is taken under it, except by a program that posts between
     // ibv_start_poll() and ibv_end_poll().
     alignas(kCacheLine) SpinLock lock;
@@ -24,6 +29,7 @@ struct Cq : ibv_cq_ex {
 ibv_cq* create_cq(ibv_context* context, int entries, ibv_comp_channel* channel, int vector);
 ibv_cq_ex* create_cq_ex(ibv_context* context, ibv_cq_init_attr_ex* attributes);
 int resize_cq(ibv_cq* verbs_cq, int entries);
+int modify_cq(ibv_cq* cq, ibv_modify_cq_attr* attributes);
 int destroy_cq(ibv_cq* verbs_cq);
 
 }  // namespace weft

@@ -29,18 +29,25 @@ static_assert(sizeof(weft_recv_wqe) == 16 && sizeof(weft_sge) == 16);
 static_assert(sizeof(weft_cqe) == 64 && offsetof(weft_cqe, sequence) == 60);
 static_assert(sizeof(weft_mapping) == 16 && sizeof(weft_ring_layout) == 16);
 static_assert(sizeof(weft_create_cq_resp) == 32 && sizeof(weft_resize_cq_resp) == 16);
-static_assert(sizeof(weft_create_qp_cmd) == 8 && sizeof(weft_create_qp_resp) == 48);
+static_assert(sizeof(weft_create_cq_cmd) == 16 && sizeof(weft_create_srq_cmd) == 24);
+static_assert(sizeof(weft_query_dm_resp) == 24 && offsetof(weft_cqe, timestamp) == 48);
+static_assert(sizeof(weft_create_qp_cmd) == 24 && sizeof(weft_create_qp_resp) == 48);
 static_assert(sizeof(weft_create_srq_resp) == 32 && sizeof(weft_create_ah_resp) == 8);
 
 // Zeroing the first member of the union clears all of it.
 static_assert(sizeof(weft_wqe_rdma) == 32 && sizeof(weft_wqe_bind) == 32 &&
-              sizeof(weft_wqe_datagram) == 24);
+              sizeof(weft_wqe_datagram) == 24 && sizeof(weft_wqe_flush) == 24);
 
 static_assert(sizeof(weft_sge) == sizeof(ibv_sge) &&
               offsetof(weft_sge, length) == offsetof(ibv_sge, length) &&
               offsetof(weft_sge, lkey) == offsetof(ibv_sge, lkey));
 static_assert(offsetof(ibv_cq_ex, async_events_completed) ==
               offsetof(ibv_cq, async_events_completed));
+static_assert(sizeof(ibv_qp_cap) == sizeof(ib_uverbs_qp_cap) &&
+              offsetof(ibv_qp_cap, max_send_sge) == offsetof(ib_uverbs_qp_cap, max_send_sge));
+static_assert(same(IBV_SRQT_XRC, IB_UVERBS_SRQT_XRC));
+static_assert(same(IBV_QPT_XRC_SEND, IB_UVERBS_QPT_XRC_INI));
+static_assert(same(IBV_QPT_XRC_RECV, IB_UVERBS_QPT_XRC_TGT));
 static_assert(offsetof(abi::Mr, type) == sizeof(ibv_mr));
 
 static_assert(same(WEFT_SEND_FENCE, IBV_SEND_FENCE));

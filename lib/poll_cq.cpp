@@ -122,6 +122,9 @@ void install_extended_polling(ibv_cq_ex& cq) {
     cq.read_src_qp = read<uint32_t, &weft_cqe::src_qp>;
     cq.read_slid = read<uint32_t, &weft_cqe::slid>;
     cq.read_dlid_path_bits = read<uint8_t, &weft_cqe::dlid_path_bits>;
+    // The device's clock is the wall clock.
+    cq.read_completion_ts = read<uint64_t, &weft_cqe::timestamp>;
+    cq.read_completion_wallclock_ns = cq.read_completion_ts;
     cq.read_imm_data = [](ibv_cq_ex* self) { return Cq::of(self).current.immediate; };
     cq.read_sl = [](ibv_cq_ex* self) { return service_level(Cq::of(self).current); };
     cq.read_wc_flags = [](ibv_cq_ex* self) { return verbs_flags(Cq::of(self).current); };

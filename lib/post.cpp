@@ -51,6 +51,8 @@ int write_operands(const Qp& qp, weft_send_wqe& wqe, const ibv_send_wr& request,
 int write_data(const Qp& qp, weft_send_wqe& wqe, const ibv_send_wr& request) noexcept {
     if (contains(kLocal, request.opcode))
         return 0;
+    if (qp.qp_base.qp_type == IBV_QPT_XRC_SEND)
+        wqe.srq_number = request.qp_type.xrc.remote_srqn;
     if (request.num_sge < 0) [[unlikely]]
         return EINVAL;
 

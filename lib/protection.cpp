@@ -1,15 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "protection.h"
 
+#include <algorithm>
+
 #include "command.h"
+#include "context.h"
 #include "object.h"
 
 namespace weft {
 namespace {
 
-constexpr uint32_t kSupportedAccess =
-    IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
-    IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED | IBV_ACCESS_HUGETLB;
+constexpr uint32_t kSupportedAccess = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
+                                      IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC |
+                                      IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED |
+                                      IBV_ACCESS_HUGETLB | IBV_ACCESS_ON_DEMAND;
+
+// IBV_ACCESS_FLUSH_GLOBAL and its capability, which the oldest headers lack.
+constexpr uint32_t kFlushAccess = 1 << 8;
+constexpr uint64_t kCanFlush = uint64_t{1} << 38;
 
 // Optional flags, such as relaxed ordering, permit what Weft has no need to do.
 uint32_t required_part(int access) {
@@ -17,8 +25,36 @@ uint32_t required_part(int access) {
 }
 
 // Checked here, as kernels differ in the errno that they give for a feature the device lacks.
-bool is_supported(int access) {
-    return (required_part(access) & ~kSupportedAccess) == 0;
+bool is_supported(ibv_context* context, int access) {
+    const uint32_t unusual = required_part(access) & ~kSupportedAccess;
+    ibv_device_attr_ex device;
+
+    if (unusual != kFlushAccess)
+        return unusual == 0;
+    return query_device(context, nullptr, &device, sizeof(device)) == 0 &&
+           (device.device_cap_flags_ex & kCanFlush);
+}
+
+// An implicit region has the largest length, however wide the program's is.
+uint64_t kernel_length(size_t length) {
+    return length == SIZE_MAX ? UINT64_MAX : length;
+}
+
+// For the methods that give a region's keys. The library fills in none of the rest.
+ibv_mr* finish_region(ibv_pd* pd, Method& method, uint16_t lkey_id, uint16_t rkey_id,
+                      abi::Mr::Type type) {
+    Owned<abi::Mr> mr = make<abi::Mr>();
+    if (!mr)
+        return fail(ENOMEM);
+
+    method.add_output(lkey_id, mr->verbs.lkey);
+    method.add_output(rkey_id, mr->verbs.rkey);
+    if (const int error = method.call(pd->context))
+        return fail(error);
+    mr->verbs.context = pd->context;
+    mr->verbs.pd = pd;
+    mr->type = type;
+    return &mr.release()->verbs;
 }
 
 abi::Mr* region_of(ibv_mr* mr) {
@@ -27,27 +63,8 @@ abi::Mr* region_of(ibv_mr* mr) {
 
 }  // namespace
 
-ibv_pd* alloc_pd(ibv_context* context) {
-    Owned<ibv_pd> pd = make<ibv_pd>();
-    if (!pd)
-        return fail(ENOMEM);
-
-    const ib_uverbs_alloc_pd request{};
-    ib_uverbs_alloc_pd_resp response{};
-    if (const int error = execute(context, {IB_USER_VERBS_CMD_ALLOC_PD, request, response}))
-        return fail(error);
-    pd->handle = response.pd_handle;
-    return pd.release();
-}
-
-int dealloc_pd(ibv_pd* pd) {
-    const ib_uverbs_dealloc_pd request{.pd_handle = pd->handle};
-
-    return finish_destroy(pd, execute(pd->context, {IB_USER_VERBS_CMD_DEALLOC_PD, request}));
-}
-
 ibv_mr* reg_mr(ibv_pd* pd, void* address, size_t length, uint64_t iova, int access) {
-    if (!is_supported(access))
+    if (!is_supported(pd->context, access))
         return fail(EOPNOTSUPP);
     Owned<abi::Mr> mr = make<abi::Mr>();
     if (!mr)
@@ -55,7 +72,7 @@ ibv_mr* reg_mr(ibv_pd* pd, void* address, size_t length, uint64_t iova, int acce
 
     const ib_uverbs_reg_mr request{
         .start = to_handle(address),
-        .length = length,
+        .length = kernel_length(length),
         .hca_va = iova,
         .pd_handle = pd->handle,
         .access_flags = required_part(access),
@@ -71,18 +88,61 @@ ibv_mr* reg_mr(ibv_pd* pd, void* address, size_t length, uint64_t iova, int acce
     return &mr.release()->verbs;
 }
 
+// Of no ordinary type, since the library would take its address for the program's own memory.
+ibv_mr* reg_dm_mr(ibv_pd* pd, ibv_dm* dm, uint64_t offset, size_t length, unsigned int access) {
+    if (!is_supported(pd->context, static_cast<int>(access)))
+        return fail(EOPNOTSUPP);
+
+    Method method(UVERBS_OBJECT_MR, UVERBS_METHOD_DM_MR_REG);
+    const auto& handle = method.add_new_object(UVERBS_ATTR_REG_DM_MR_HANDLE);
+    method.add_constant(UVERBS_ATTR_REG_DM_MR_OFFSET, offset);
+    method.add_constant(UVERBS_ATTR_REG_DM_MR_LENGTH, length);
+    method.add_object(UVERBS_ATTR_REG_DM_MR_PD_HANDLE, pd->handle);
+    method.add_constant(UVERBS_ATTR_REG_DM_MR_ACCESS_FLAGS,
+                        required_part(static_cast<int>(access)));
+    method.add_object(UVERBS_ATTR_REG_DM_MR_DM_HANDLE, dm->handle);
+
+    ibv_mr* mr = finish_region(pd, method, UVERBS_ATTR_REG_DM_MR_RESP_LKEY,
+                               UVERBS_ATTR_REG_DM_MR_RESP_RKEY, abi::Mr::kImported);
+    if (mr) {
+        mr->handle = static_cast<uint32_t>(handle);
+        mr->length = length;
+    }
+    return mr;
+}
+
+ibv_mr* reg_dmabuf_mr(ibv_pd* pd, uint64_t offset, size_t length, uint64_t iova, int fd,
+                      int access) {
+    const uint32_t rights = required_part(access);
+
+    Method method(UVERBS_OBJECT_MR, UVERBS_METHOD_REG_DMABUF_MR);
+    const auto& handle = method.add_new_object(UVERBS_ATTR_REG_DMABUF_MR_HANDLE);
+    method.add_object(UVERBS_ATTR_REG_DMABUF_MR_PD_HANDLE, pd->handle);
+    method.add_constant(UVERBS_ATTR_REG_DMABUF_MR_OFFSET, offset);
+    method.add_constant(UVERBS_ATTR_REG_DMABUF_MR_LENGTH, length);
+    method.add_constant(UVERBS_ATTR_REG_DMABUF_MR_IOVA, iova);
+    method.add_input(UVERBS_ATTR_REG_DMABUF_MR_FD, fd);
+    method.add_input(UVERBS_ATTR_REG_DMABUF_MR_ACCESS_FLAGS, rights);
+
+    ibv_mr* mr = finish_region(pd, method, UVERBS_ATTR_REG_DMABUF_MR_RESP_LKEY,
+                               UVERBS_ATTR_REG_DMABUF_MR_RESP_RKEY, abi::Mr::kDmabuf);
+    if (mr)
+        mr->handle = static_cast<uint32_t>(handle);
+    return mr;
+}
+
 int rereg_mr(ibv_mr* mr, int changes, ibv_pd* pd, void* address, size_t length, int access) {
     const bool moves = (changes & IBV_REREG_MR_CHANGE_PD) != 0;
     if (moves && !pd)
         return refuse(EINVAL);
-    if (!is_supported(access))
+    if (!is_supported(mr->context, access))
         return refuse(EOPNOTSUPP);
 
     const ib_uverbs_rereg_mr request{
         .mr_handle = mr->handle,
         .flags = static_cast<uint32_t>(changes),
         .start = to_handle(address),
-        .length = length,
+        .length = kernel_length(length),
         .hca_va = to_handle(address),
         .pd_handle = moves ? pd->handle : 0,
         .access_flags = required_part(access),
@@ -103,6 +163,46 @@ int dereg_mr(ibv_mr* mr) {
 
     return finish_destroy(region_of(mr),
                           execute(mr->context, {IB_USER_VERBS_CMD_DEREG_MR, request}));
+}
+
+// Its address stays null, as it would mean nothing in this process.
+ibv_mr* import_mr(ibv_pd* pd, uint32_t handle) {
+    uint64_t length = 0;
+
+    Method method(UVERBS_OBJECT_MR, UVERBS_METHOD_QUERY_MR);
+    method.add_object(UVERBS_ATTR_QUERY_MR_HANDLE, handle);
+    method.add_output(UVERBS_ATTR_QUERY_MR_RESP_LENGTH, length);
+
+    ibv_mr* mr = finish_region(pd, method, UVERBS_ATTR_QUERY_MR_RESP_LKEY,
+                               UVERBS_ATTR_QUERY_MR_RESP_RKEY, abi::Mr::kImported);
+    if (mr) {
+        mr->handle = handle;
+        mr->length = static_cast<size_t>(length);
+    }
+    return mr;
+}
+
+void unimport_mr(ibv_mr* mr) {
+    Delete()(region_of(mr));
+}
+
+int advise_mr(ibv_pd* pd, ibv_advise_mr_advice advice, uint32_t flags, ibv_sge* ranges,
+              uint32_t count) {
+    constexpr uint32_t kMostAtOnce = UINT16_MAX / sizeof(ibv_sge);
+
+    for (uint32_t part = 0; count != 0; ranges += part, count -= part) {
+        part = std::min(count, kMostAtOnce);
+
+        Method method(UVERBS_OBJECT_MR, UVERBS_METHOD_ADVISE_MR);
+        method.add_object(UVERBS_ATTR_ADVISE_MR_PD_HANDLE, pd->handle);
+        method.add_constant(UVERBS_ATTR_ADVISE_MR_ADVICE, advice);
+        method.add_input(UVERBS_ATTR_ADVISE_MR_FLAGS, flags);
+        method.add_input(UVERBS_ATTR_ADVISE_MR_SGE_LIST,
+                         {ranges, static_cast<uint16_t>(part * sizeof(ibv_sge))});
+        if (const int error = method.call(pd->context))
+            return error;
+    }
+    return 0;
 }
 
 ibv_mw* alloc_mw(ibv_pd* pd, ibv_mw_type type) {

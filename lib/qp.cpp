@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "qp.h"
 
-#include <mutex>
-
 #include "command.h"
 #include "cq.h"
 #include "object.h"
@@ -18,99 +16,144 @@ int destroy_in_kernel(const ibv_qp& qp, ib_uverbs_destroy_qp_resp& events) {
     return execute(qp.context, {IB_USER_VERBS_CMD_DESTROY_QP, request, events});
 }
 
-// Pollers follow a cookie only under the queue's lock, so none touches the QP after this.
 void discard_completions(Qp& qp, bool kernel_has_stopped) {
-    const auto discard_from = [&](ibv_cq* verbs_cq) {
-        Cq& cq = Cq::of(verbs_cq);
-        const std::lock_guard guard(cq.lock);
+    const ibv_qp& verbs = qp.qp_base;
 
-        cq.ring.discard(qp.retired);
-        if (!kernel_has_stopped)
-            cq.ring.distrust_cookies();
-    };
-
-    discard_from(qp.qp_base.send_cq);
-    if (qp.qp_base.recv_cq != qp.qp_base.send_cq)
-        discard_from(qp.qp_base.recv_cq);
+    if (verbs.send_cq)
+        Cq::of(verbs.send_cq).discard(qp.retired, kernel_has_stopped);
+    if (verbs.recv_cq && verbs.recv_cq != verbs.send_cq)
+        Cq::of(verbs.recv_cq).discard(qp.retired, kernel_has_stopped);
 }
 
-ib_uverbs_create_qp creation_request(const Qp& qp, const ibv_pd& pd,
-                                     const ibv_qp_init_attr& attributes) {
-    const bool shares = attributes.srq != nullptr;
+// The library leaves all of a QP to its provider.
+Owned<Qp> make_qp(ibv_context* context, void* user_context, ibv_qp_type type) {
+    Owned<Qp> qp = make<Qp>();
 
-    return {
-        .user_handle = to_handle(&qp.qp_base),
-        .pd_handle = pd.handle,
-        .send_cq_handle = Cq::of(attributes.send_cq).handle,
-        .recv_cq_handle = Cq::of(attributes.recv_cq).handle,
-        .srq_handle = shares ? attributes.srq->handle : 0,
-        .max_send_wr = attributes.cap.max_send_wr,
-        .max_recv_wr = shares ? 0 : attributes.cap.max_recv_wr,
-        .max_send_sge = attributes.cap.max_send_sge,
-        .max_recv_sge = shares ? 0 : attributes.cap.max_recv_sge,
-        .max_inline_data = attributes.cap.max_inline_data,
-        .sq_sig_all = attributes.sq_sig_all != 0,
-        .qp_type = static_cast<uint8_t>(attributes.qp_type),
-        .is_srq = shares,
-    };
+    if (qp)
+        qp->qp_base = {
+            .context = context,
+            .qp_context = user_context,
+            .state = IBV_QPS_RESET,
+            .qp_type = type,
+            .mutex = PTHREAD_MUTEX_INITIALIZER,
+            .cond = PTHREAD_COND_INITIALIZER,
+        };
+    return qp;
+}
+
+// Adds what every type of QP has to `method`, and calls it.
+int create_in_kernel(Qp& qp, Method& method, const ibv_qp_cap& wanted) {
+    ibv_qp& verbs = qp.qp_base;
+    const auto& handle = method.add_new_object(UVERBS_ATTR_CREATE_QP_HANDLE);
+
+    method.add_constant(UVERBS_ATTR_CREATE_QP_USER_HANDLE, to_handle(&verbs));
+    method.add_constant(UVERBS_ATTR_CREATE_QP_TYPE, verbs.qp_type);
+    method.add_input(UVERBS_ATTR_CREATE_QP_CAP, wanted);
+    method.add_event_file(UVERBS_ATTR_CREATE_QP_EVENT_FD, verbs.context);
+    method.add_output(UVERBS_ATTR_CREATE_QP_RESP_CAP, qp.limits);
+    method.add_output(UVERBS_ATTR_CREATE_QP_RESP_QP_NUM, verbs.qp_num);
+
+    const int error = method.call(verbs.context);
+    verbs.handle = static_cast<uint32_t>(handle);
+    return error;
+}
+
+int create_with_queues(Qp& qp, const ibv_qp_init_attr& attributes, weft_offer offer,
+                       weft_create_qp_resp& response) {
+    const ibv_qp& verbs = qp.qp_base;
+    const weft_create_qp_cmd command = {.cookie = to_handle(&qp.retired), .offer = offer};
+    ibv_qp_cap wanted = attributes.cap;
+
+    if (!qp.has_receives)
+        wanted.max_recv_wr = wanted.max_recv_sge = 0;
+
+    Method method(UVERBS_OBJECT_QP, UVERBS_METHOD_QP_CREATE);
+    method.add_object(UVERBS_ATTR_CREATE_QP_PD_HANDLE, verbs.pd->handle);
+    method.add_object(UVERBS_ATTR_CREATE_QP_SEND_CQ_HANDLE, verbs.send_cq->handle);
+    if (verbs.recv_cq)
+        method.add_object(UVERBS_ATTR_CREATE_QP_RECV_CQ_HANDLE, verbs.recv_cq->handle);
+    if (verbs.srq)
+        method.add_object(UVERBS_ATTR_CREATE_QP_SRQ_HANDLE, verbs.srq->handle);
+    if (attributes.sq_sig_all)
+        method.add_constant(UVERBS_ATTR_CREATE_QP_FLAGS, IB_UVERBS_QP_CREATE_SQ_SIG_ALL);
+    method.add_input(UVERBS_ATTR_UHW_IN, command);
+    method.add_output(UVERBS_ATTR_UHW_OUT, response);
+    return create_in_kernel(qp, method, wanted);
+}
+
+ibv_qp* create_xrc_receiver(ibv_context* context, ibv_qp_init_attr_ex& attributes) {
+    if (!(attributes.comp_mask & IBV_QP_INIT_ATTR_XRCD) || !attributes.xrcd)
+        return fail(EINVAL);
+    Owned<Qp> qp = make_qp(context, attributes.qp_context, IBV_QPT_XRC_RECV);
+    if (!qp)
+        return fail(ENOMEM);
+
+    Method method(UVERBS_OBJECT_QP, UVERBS_METHOD_QP_CREATE);
+    method.add_object(UVERBS_ATTR_CREATE_QP_XRCD_HANDLE, Xrcd::of(attributes.xrcd).handle);
+    if (const int error = create_in_kernel(*qp, method, {}))
+        return fail(error);
+    attributes.cap = {};
+    return &qp.release()->qp_base;
 }
 
 }  // namespace
 
 ibv_qp* create_qp(ibv_pd* pd, ibv_qp_init_attr* attributes) {
+    const bool only_sends = attributes->qp_type == IBV_QPT_XRC_SEND;
+
     if (!opcodes_of(attributes->qp_type))
-        return fail(EOPNOTSUPP);
-    if (!attributes->send_cq || !attributes->recv_cq)
+        return fail(attributes->qp_type == IBV_QPT_XRC_RECV ? EINVAL : EOPNOTSUPP);
+    if (!attributes->send_cq || (!attributes->recv_cq && !only_sends))
         return fail(EINVAL);
-    Owned<Qp> qp = make<Qp>();
+    Owned<Qp> qp = make_qp(pd->context, attributes->qp_context, attributes->qp_type);
     if (!qp)
         return fail(ENOMEM);
 
-    const ib_uverbs_create_qp request = creation_request(*qp, *pd, *attributes);
-    const weft_create_qp_cmd cookie{.cookie = to_handle(&qp->retired)};
-    ib_uverbs_create_qp_resp response{};
-    weft_create_qp_resp weft{};
-    if (const int error =
-            execute(pd->context, {IB_USER_VERBS_CMD_CREATE_QP, request, response, cookie, weft}))
-        return fail(error);
+    qp->qp_base.pd = pd;
+    qp->qp_base.send_cq = attributes->send_cq;
+    if (!only_sends) {
+        qp->qp_base.recv_cq = attributes->recv_cq;
+        qp->qp_base.srq = attributes->srq;
+    }
+    qp->opcodes = opcodes_of(attributes->qp_type);
+    qp->has_receives = !only_sends && !attributes->srq;
+    qp->domain.join(pd);
+    if (qp->domain.has_one_thread()) {
+        qp->send.disable_lock();
+        qp->recv.disable_lock();
+    }
 
-    // The library leaves all of a QP to its provider.
-    qp->qp_base = {
-        .context = pd->context,
-        .qp_context = attributes->qp_context,
-        .pd = pd,
-        .send_cq = attributes->send_cq,
-        .recv_cq = attributes->recv_cq,
-        .srq = attributes->srq,
-        .handle = response.qp_handle,
-        .qp_num = response.qpn,
-        .state = IBV_QPS_RESET,
-        .qp_type = attributes->qp_type,
-        .mutex = PTHREAD_MUTEX_INITIALIZER,
-        .cond = PTHREAD_COND_INITIALIZER,
+    weft_create_qp_resp response{};
+    const auto create = [&](weft_offer offer) {
+        return create_with_queues(*qp, *attributes, offer, response);
     };
-    if (const int error = qp->mapping.map(pd->context, weft.mapping)) {
+    const auto destroy = [&] {
         ib_uverbs_destroy_qp_resp events{};
         destroy_in_kernel(qp->qp_base, events);
+    };
+    if (const int error = qp->mapping.set_up(pd->context, qp->domain.parent(), Resource::kQp,
+                                             response.mapping, create, destroy))
         return fail(error);
-    }
-    qp->send.attach(qp->mapping, weft.send, &qp->retired.send);
-    qp->recv.attach(qp->mapping, weft.recv, &qp->retired.recv);
-    qp->opcodes = opcodes_of(attributes->qp_type);
-    qp->limits = attributes->cap = limits_in(response);
+
+    qp->send.attach(qp->mapping, response.send, &qp->retired.send);
+    qp->recv.attach(qp->mapping, response.recv, &qp->retired.recv);
+    attributes->cap = qp->limits;
     return &qp.release()->qp_base;
 }
 
-ibv_qp* create_qp_ex(ibv_context* /*context*/, ibv_qp_init_attr_ex* attributes) {
-    constexpr uint32_t kKnown =
-        IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+ibv_qp* create_qp_ex(ibv_context* context, ibv_qp_init_attr_ex* attributes) {
+    constexpr uint32_t kKnown = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD |
+                                IBV_QP_INIT_ATTR_CREATE_FLAGS | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
     const uint32_t mask = attributes->comp_mask;
     const bool has_builder = (mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) != 0;
-    const uint64_t opcodes = opcodes_of(attributes->qp_type);
+    const Opcodes opcodes = opcodes_of(attributes->qp_type) & buildable_opcodes();
 
-    if (!opcodes || (mask & ~kKnown) ||
-        ((mask & IBV_QP_INIT_ATTR_CREATE_FLAGS) && attributes->create_flags) ||
-        (has_builder && (attributes->send_ops_flags & ~opcodes)))
+    if ((mask & ~kKnown) || ((mask & IBV_QP_INIT_ATTR_CREATE_FLAGS) && attributes->create_flags))
+        return fail(EOPNOTSUPP);
+    // Programs fill in one struct for both kinds of XRC QP.
+    if (attributes->qp_type == IBV_QPT_XRC_RECV)
+        return create_xrc_receiver(context, *attributes);
+    if (!opcodes || (has_builder && (attributes->send_ops_flags & ~to_send_ops_flags(opcodes))))
         return fail(EOPNOTSUPP);
     if (!(mask & IBV_QP_INIT_ATTR_PD) || !attributes->pd)
         return fail(EINVAL);
@@ -135,13 +178,44 @@ ibv_qp* create_qp_ex(ibv_context* /*context*/, ibv_qp_init_attr_ex* attributes) 
     return qp;
 }
 
+ibv_qp* open_qp(ibv_context* context, ibv_qp_open_attr* attributes) {
+    constexpr uint32_t kRequired =
+        IBV_QP_OPEN_ATTR_NUM | IBV_QP_OPEN_ATTR_XRCD | IBV_QP_OPEN_ATTR_TYPE;
+    const uint32_t mask = attributes->comp_mask;
+
+    if (mask & ~(kRequired | IBV_QP_OPEN_ATTR_CONTEXT))
+        return fail(EOPNOTSUPP);
+    if ((mask & kRequired) != kRequired || !attributes->xrcd ||
+        attributes->qp_type != IBV_QPT_XRC_RECV)
+        return fail(EINVAL);
+    void* user_context = mask & IBV_QP_OPEN_ATTR_CONTEXT ? attributes->qp_context : nullptr;
+    Owned<Qp> qp = make_qp(context, user_context, IBV_QPT_XRC_RECV);
+    if (!qp)
+        return fail(ENOMEM);
+
+    const ib_uverbs_open_qp request{
+        .user_handle = to_handle(&qp->qp_base),
+        .pd_handle = Xrcd::of(attributes->xrcd).handle,
+        .qpn = attributes->qp_num,
+        .qp_type = IBV_QPT_XRC_RECV,
+    };
+    ib_uverbs_create_qp_resp response{};
+    if (const int error = execute(context, {IB_USER_VERBS_CMD_OPEN_QP, request, response}))
+        return fail(error);
+    qp->qp_base.handle = response.qp_handle;
+    qp->qp_base.qp_num = response.qpn;
+    qp->qp_base.state = IBV_QPS_UNKNOWN;
+    return &qp.release()->qp_base;
+}
+
 int modify_qp(ibv_qp* qp, ibv_qp_attr* attributes, int mask) {
     const ib_uverbs_modify_qp request = modification_request(*qp, *attributes, mask);
 
     if (const int error = execute(qp->context, {IB_USER_VERBS_CMD_MODIFY_QP, request}))
         return error;
-    if ((mask & IBV_QP_STATE) && request.qp_state == IBV_QPS_RESET) {
-        Qp& self = Qp::of(qp);
+
+    Qp& self = Qp::of(qp);
+    if ((mask & IBV_QP_STATE) && request.qp_state == IBV_QPS_RESET && self.opcodes) {
         discard_completions(self, true);
         self.send.reset();
         self.recv.reset();

@@ -21,16 +21,18 @@ struct Qp : abi::Qp {
 
     // By the last state that the program set or queried. The kernel moves a QP unasked only to
     // the error states, where it flushes what is posted.
-    bool accepts_sends() noexcept { return known_state() >= IBV_QPS_RTS; }
-    bool accepts_receives() noexcept { return known_state() != IBV_QPS_RESET && !qp_base.srq; }
+    bool accepts_sends() noexcept { return known_state() >= IBV_QPS_RTS && opcodes; }
+    bool accepts_receives() noexcept { return known_state() != IBV_QPS_RESET && has_receives; }
 
     // These end a batch, and return 0 or the doorbell's errno.
     int submit_sends() noexcept { return submit(send, WEFT_DOORBELL_SEND); }
     int submit_receives() noexcept { return submit(recv, WEFT_DOORBELL_RECV); }
 
+    Membership domain;
     Mapping mapping;
     ibv_qp_cap limits;
-    Opcodes opcodes;
+    Opcodes opcodes;  // none for an XRC receiver, which has no queue at all
+    bool has_receives;
 
     // The batch that ibv_wr_*() are building, under the send queue's lock.
     struct Batch {
@@ -58,6 +60,7 @@ private:
 
 ibv_qp* create_qp(ibv_pd* pd, ibv_qp_init_attr* attributes);
 ibv_qp* create_qp_ex(ibv_context* context, ibv_qp_init_attr_ex* attributes);
+ibv_qp* open_qp(ibv_context* context, ibv_qp_open_attr* attributes);
 int modify_qp(ibv_qp* qp, ibv_qp_attr* attributes, int mask);
 int query_qp(ibv_qp* qp, ibv_qp_attr* attributes, int mask, ibv_qp_init_attr* initial);
 int destroy_qp(ibv_qp* qp);

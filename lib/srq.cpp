@@ -2,6 +2,7 @@
 #include "srq.h"
 
 #include "command.h"
+#include "cq.h"
 #include "object.h"
 #include "work_queue.h"
 
@@ -10,8 +11,18 @@ namespace {
 
 // Its requests complete in any order, so the kernel frees each slot as it takes the request.
 struct Srq : ibv_srq {
+    static Srq& of(ibv_srq* srq) noexcept { return *static_cast<Srq*>(srq); }
+
+    Membership domain;
     Mapping mapping;
+    uint32_t max_wr;
     uint32_t max_sge;
+
+    // An XRC queue has these, and completes its requests by itself.
+    ibv_cq* cq;
+    uint32_t number;
+    Retired retired;
+
     WorkQueue queue;
 };
 
@@ -21,57 +32,104 @@ int destroy_in_kernel(const ibv_srq& srq, ib_uverbs_destroy_srq_resp& events) {
     return execute(srq.context, {IB_USER_VERBS_CMD_DESTROY_SRQ, request, events});
 }
 
-}  // namespace
+int create_in_kernel(Srq& srq, const ibv_srq_attr& wanted, ibv_xrcd* xrcd, weft_offer offer,
+                     weft_create_srq_resp& response) {
+    // Only ibv_modify_srq() sets a limit, and programs leave that field unset here.
+    const uint32_t limit = 0;
+    const weft_create_srq_cmd command = {.cookie = to_handle(&srq.retired), .offer = offer};
 
-ibv_srq* create_srq(ibv_pd* pd, ibv_srq_init_attr* attributes) {
+    Method method(UVERBS_OBJECT_SRQ, UVERBS_METHOD_SRQ_CREATE);
+    const auto& handle = method.add_new_object(UVERBS_ATTR_CREATE_SRQ_HANDLE);
+    method.add_object(UVERBS_ATTR_CREATE_SRQ_PD_HANDLE, srq.pd->handle);
+    method.add_constant(UVERBS_ATTR_CREATE_SRQ_TYPE, xrcd ? IBV_SRQT_XRC : IBV_SRQT_BASIC);
+    method.add_constant(UVERBS_ATTR_CREATE_SRQ_USER_HANDLE, to_handle(static_cast<ibv_srq*>(&srq)));
+    method.add_input(UVERBS_ATTR_CREATE_SRQ_MAX_WR, wanted.max_wr);
+    method.add_input(UVERBS_ATTR_CREATE_SRQ_MAX_SGE, wanted.max_sge);
+    method.add_input(UVERBS_ATTR_CREATE_SRQ_LIMIT, limit);
+    method.add_event_file(UVERBS_ATTR_CREATE_SRQ_EVENT_FD, srq.context);
+    method.add_output(UVERBS_ATTR_CREATE_SRQ_RESP_MAX_WR, srq.max_wr);
+    method.add_output(UVERBS_ATTR_CREATE_SRQ_RESP_MAX_SGE, srq.max_sge);
+    if (xrcd) {
+        method.add_object(UVERBS_ATTR_CREATE_SRQ_XRCD_HANDLE, Xrcd::of(xrcd).handle);
+        method.add_object(UVERBS_ATTR_CREATE_SRQ_CQ_HANDLE, srq.cq->handle);
+        method.add_output(UVERBS_ATTR_CREATE_SRQ_RESP_SRQ_NUM, srq.number);
+    }
+    method.add_input(UVERBS_ATTR_UHW_IN, command);
+    method.add_output(UVERBS_ATTR_UHW_OUT, response);
+
+    const int error = method.call(srq.context);
+    srq.handle = static_cast<uint32_t>(handle);
+    return error;
+}
+
+// With a domain and a CQ for XRC, or with neither.
+ibv_srq* create(ibv_pd* pd, void* user_context, ibv_srq_attr& attributes, ibv_xrcd* xrcd,
+                ibv_cq* cq) {
     Owned<Srq> srq = make<Srq>();
     if (!srq)
         return fail(ENOMEM);
 
-    // Only ibv_modify_srq() sets a limit, and programs leave that field unset here.
-    const ib_uverbs_create_srq request{
-        .user_handle = to_handle(static_cast<ibv_srq*>(srq.get())),
-        .pd_handle = pd->handle,
-        .max_wr = attributes->attr.max_wr,
-        .max_sge = attributes->attr.max_sge,
+    static_cast<ibv_srq&>(*srq) = {
+        .context = pd->context,
+        .srq_context = user_context,
+        .pd = pd,
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .cond = PTHREAD_COND_INITIALIZER,
     };
-    ib_uverbs_create_srq_resp response{};
-    weft_create_srq_resp weft{};
-    if (const int error =
-            execute(pd->context, {IB_USER_VERBS_CMD_CREATE_SRQ, request, response, {}, weft}))
-        return fail(error);
-    srq->context = pd->context;
-    srq->handle = response.srq_handle;
+    srq->cq = cq;
+    srq->domain.join(pd);
+    if (srq->domain.has_one_thread())
+        srq->queue.disable_lock();
 
-    if (const int error = srq->mapping.map(pd->context, weft.mapping)) {
+    weft_create_srq_resp response{};
+    const auto create = [&](weft_offer offer) {
+        return create_in_kernel(*srq, attributes, xrcd, offer, response);
+    };
+    const auto destroy = [&] {
         ib_uverbs_destroy_srq_resp events{};
         destroy_in_kernel(*srq, events);
+    };
+    if (const int error = srq->mapping.set_up(pd->context, srq->domain.parent(), Resource::kSrq,
+                                              response.mapping, create, destroy))
         return fail(error);
-    }
-    srq->queue.attach(srq->mapping, weft.recv);
-    srq->max_sge = response.max_sge;
-    attributes->attr.max_wr = response.max_wr;
-    attributes->attr.max_sge = response.max_sge;
+
+    srq->queue.attach(srq->mapping, response.recv);
+    attributes.max_wr = srq->max_wr;
+    attributes.max_sge = srq->max_sge;
     return srq.release();
 }
 
-ibv_srq* create_srq_ex(ibv_context* /*context*/, ibv_srq_init_attr_ex* attributes) {
-    // A basic queue has no use for the last two, but may name them.
-    constexpr uint32_t kKnown = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |
-                                IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ;
-    const uint32_t mask = attributes->comp_mask;
+}  // namespace
 
-    if ((mask & ~kKnown) ||
-        ((mask & IBV_SRQ_INIT_ATTR_TYPE) && attributes->srq_type != IBV_SRQT_BASIC))
+ibv_srq* create_srq(ibv_pd* pd, ibv_srq_init_attr* attributes) {
+    return create(pd, attributes->srq_context, attributes->attr, nullptr, nullptr);
+}
+
+ibv_srq* create_srq_ex(ibv_context* /*context*/, ibv_srq_init_attr_ex* attributes) {
+    constexpr uint32_t kForXrc = IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ;
+    const uint32_t mask = attributes->comp_mask;
+    const ibv_srq_type type = mask & IBV_SRQ_INIT_ATTR_TYPE ? attributes->srq_type : IBV_SRQT_BASIC;
+
+    if ((mask & ~(IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD | kForXrc)) ||
+        (type != IBV_SRQT_BASIC && type != IBV_SRQT_XRC))
         return fail(EOPNOTSUPP);
     if (!(mask & IBV_SRQ_INIT_ATTR_PD) || !attributes->pd)
         return fail(EINVAL);
 
-    // Through the library, which fills in the public fields only for the plain verb.
-    ibv_srq_init_attr plain = {.srq_context = attributes->srq_context, .attr = attributes->attr};
-    ibv_srq* srq = ibv_create_srq(attributes->pd, &plain);
-    attributes->attr = plain.attr;
-    return srq;
+    // A basic queue has no use for a domain or a CQ, but may name them.
+    if (type == IBV_SRQT_BASIC)
+        return create(attributes->pd, attributes->srq_context, attributes->attr, nullptr, nullptr);
+    if ((mask & kForXrc) != kForXrc || !attributes->xrcd || !attributes->cq)
+        return fail(EINVAL);
+    return create(attributes->pd, attributes->srq_context, attributes->attr, attributes->xrcd,
+                  attributes->cq);
+}
+
+int get_srq_num(ibv_srq* srq, uint32_t* number) {
+    if (!Srq::of(srq).cq)
+        return refuse(EOPNOTSUPP);
+    *number = Srq::of(srq).number;
+    return 0;
 }
 
 int modify_srq(ibv_srq* srq, ibv_srq_attr* attributes, int mask) {
@@ -100,17 +158,20 @@ int query_srq(ibv_srq* srq, ibv_srq_attr* attributes) {
     return 0;
 }
 
-int destroy_srq(ibv_srq* srq) {
+int destroy_srq(ibv_srq* verbs_srq) {
+    Srq& srq = Srq::of(verbs_srq);
     ib_uverbs_destroy_srq_resp events{};
 
-    const int error = destroy_in_kernel(*srq, events);
+    const int error = destroy_in_kernel(srq, events);
+    if (srq.cq && is_destroyed(error))
+        Cq::of(srq.cq).discard(srq.retired, !error);
     if (!error)
-        await_acknowledgements(*srq, srq->events_completed, events.events_reported);
-    return finish_destroy(static_cast<Srq*>(srq), error);
+        await_acknowledgements(srq, srq.events_completed, events.events_reported);
+    return finish_destroy(&srq, error);
 }
 
 int post_srq_recv(ibv_srq* verbs_srq, ibv_recv_wr* first, ibv_recv_wr** bad_request) noexcept {
-    auto& srq = *static_cast<Srq*>(verbs_srq);
+    Srq& srq = Srq::of(verbs_srq);
 
     srq.queue.begin();
     const int error = add_receives(srq.queue, srq.max_sge, first, bad_request);

@@ -29,6 +29,8 @@ public:
         stride_ = layout.stride;
     }
 
+    void disable_lock() noexcept { lock_.disable(); }
+
     void begin() noexcept { lock_.lock(); }
 
     // The slot to fill next, or null if the queue is full. It joins the batch with advance().

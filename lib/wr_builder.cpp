@@ -18,7 +18,7 @@ void finish_request(Qp& qp) noexcept {
 }
 
 // Returns the new request, or null if the batch has failed.
-weft_send_wqe* add_request(ibv_qp_ex* verbs_qp, ibv_wr_opcode opcode) noexcept {
+weft_send_wqe* add_request(ibv_qp_ex* verbs_qp, uint32_t opcode) noexcept {
     Qp& qp = Qp::of(verbs_qp);
 
     finish_request(qp);
@@ -102,6 +102,21 @@ void fetch_add(ibv_qp_ex* qp, uint32_t rkey, uint64_t address, uint64_t addend) 
         wqe->rdma = {.remote_addr = address, .rkey = rkey, .compare_add = addend};
 }
 
+void atomic_write(ibv_qp_ex* qp, uint32_t rkey, uint64_t address, const void* bytes) noexcept {
+    if (weft_send_wqe* wqe = add_request(qp, WEFT_WR_ATOMIC_WRITE)) {
+        wqe->rdma = {.remote_addr = address, .rkey = rkey};
+        std::memcpy(&wqe->rdma.swap, bytes, sizeof(wqe->rdma.swap));
+    }
+}
+
+void flush(ibv_qp_ex* qp, uint32_t rkey, uint64_t address, size_t length, uint8_t placement,
+           uint8_t selectivity) noexcept {
+    if (weft_send_wqe* wqe = add_request(qp, WEFT_WR_FLUSH)) {
+        wqe->flush = {address, rkey, static_cast<uint32_t>(length), placement, selectivity};
+        note(Qp::of(qp), length == wqe->flush.length ? 0 : EINVAL);
+    }
+}
+
 void bind_window(ibv_qp_ex* qp, ibv_mw* window, uint32_t new_key,
                  const ibv_mw_bind_info* range) noexcept {
     if (weft_send_wqe* wqe = add_request(qp, IBV_WR_BIND_MW))
@@ -115,11 +130,18 @@ void set_ud_addr(ibv_qp_ex* verbs_qp, ibv_ah* ah, uint32_t qp_num, uint32_t qkey
     });
 }
 
+void set_xrc_srqn(ibv_qp_ex* verbs_qp, uint32_t number) noexcept {
+    amend(verbs_qp, ~Opcodes{0}, [&](const Qp& qp, weft_send_wqe& wqe) {
+        wqe.srq_number = number;
+        return qp.qp_base.qp_type == IBV_QPT_XRC_SEND ? 0 : EINVAL;
+    });
+}
+
 void set_sge_list(ibv_qp_ex* verbs_qp, size_t count, const ibv_sge* sges) noexcept {
     amend(verbs_qp, ~Opcodes{0}, [&](const Qp& qp, weft_send_wqe& wqe) {
         // Some programs give every request a buffer. As in ibv_post_send(), these have no use
         // for one.
-        return contains(kLocal, wqe.opcode) ? 0 : set_sges(qp, wqe, {sges, count});
+        return contains(kWithoutBuffers, wqe.opcode) ? 0 : set_sges(qp, wqe, {sges, count});
     });
 }
 
@@ -143,7 +165,12 @@ void set_inline(ibv_qp_ex* qp, void* address, size_t length) noexcept {
 
 }  // namespace
 
-void install_wr_builder(ibv_qp_ex& qp) {
+Opcodes buildable_opcodes() {
+    return ~((abi::has_builder(abi::Builder::kAtomicWrite) ? 0 : kAtomicWrite) |
+             (abi::has_builder(abi::Builder::kFlush) ? 0 : kFlush));
+}
+
+void install_wr_builder(abi::Qp& qp) {
     qp.wr_start = start;
     qp.wr_complete = complete;
     qp.wr_abort = abandon;
@@ -158,10 +185,13 @@ void install_wr_builder(ibv_qp_ex& qp) {
     qp.wr_atomic_fetch_add = fetch_add;
     qp.wr_bind_mw = bind_window;
     qp.wr_set_ud_addr = set_ud_addr;
+    qp.wr_set_xrc_srqn = set_xrc_srqn;
     qp.wr_set_sge = set_sge;
     qp.wr_set_sge_list = set_sge_list;
     qp.wr_set_inline_data = set_inline;
     qp.wr_set_inline_data_list = set_inline_list;
+    qp.set_builder(abi::Builder::kAtomicWrite, reinterpret_cast<abi::Function>(atomic_write));
+    qp.set_builder(abi::Builder::kFlush, reinterpret_cast<abi::Function>(flush));
 }
 
 }  // namespace weft

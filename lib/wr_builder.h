@@ -3,10 +3,14 @@
 // The ibv_wr_*() API, which builds requests in place. A batch is posted whole or not at all.
 #pragma once
 
-#include <infiniband/verbs.h>
+#include "abi/provider.h"
+#include "opcodes.h"
 
 namespace weft {
 
-void install_wr_builder(ibv_qp_ex& qp);
+// All but those that came after the loaded libibverbs.
+Opcodes buildable_opcodes();
+
+void install_wr_builder(abi::Qp& qp);
 
 }  // namespace weft

@@ -22,18 +22,26 @@ struct Binding {
     size_t extended_flag_offset;
 } binding;
 
-void* open_context(ibv_device* device, int command_fd, void* /*private_data*/) {
+void* new_context(ibv_device* device, int command_fd, int (*set_up)(ibv_context*)) {
     ibv_context* context = binding.library.new_context(device, command_fd);
     if (!context)
         return nullptr;
 
-    if (const int error = binding.operations.open(context)) {
+    if (const int error = set_up(context)) {
         binding.library.delete_context(context);
         errno = error;
         return nullptr;
     }
     binding.library.set_operations(block_of(context), &binding.table);
     return block_of(context);
+}
+
+void* open_context(ibv_device* device, int command_fd, void* /*private_data*/) {
+    return new_context(device, command_fd, binding.operations.open);
+}
+
+void* import_context(ibv_device* device, int command_fd) {
+    return new_context(device, command_fd, binding.operations.import);
 }
 
 void close_context(ibv_context* context) {
@@ -54,6 +62,10 @@ void decline(const char* reason) {
                        reason);
 }
 
+size_t offset_of(Builder builder) {
+    return kEndOfBuilders + static_cast<size_t>(builder) * sizeof(Function);
+}
+
 constexpr std::array<Match, 2> kMatches = {{
     {.driver_id = WEFT_DRIVER_ID, .kind = Match::kByDriverId},
     {},
@@ -67,6 +79,7 @@ constexpr Driver kDriver = {
     .highest_kernel_abi = WEFT_ABI_VERSION,
     .matches = kMatches.data(),
     .open = open_context,
+    .import = import_context,
     .allocate_device = allocate_device,
     .free_device = free_device,
 };
@@ -89,6 +102,16 @@ void register_provider(const Operations& operations) {
 
 bool destroy_forgives_removal() {
     return *binding.library.destroy_forgives_removal;
+}
+
+bool has_builder(Builder builder) {
+    return offset_of(builder) + sizeof(Function) <= binding.extended_flag_offset;
+}
+
+void Qp::set_builder(Builder builder, Function function) {
+    if (has_builder(builder))
+        std::memcpy(reinterpret_cast<std::byte*>(this) + offset_of(builder), &function,
+                    sizeof(function));
 }
 
 void Qp::mark_extended() {

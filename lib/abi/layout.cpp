@@ -11,10 +11,13 @@ namespace {
 
 constexpr size_t kNoSlot = std::tuple_size_v<Table>;
 
-// Stands in for a verb. If called, it leaves its number in the scratch context.
+// Only used while the provider is being loaded, which one thread does.
+size_t last_called;
+
+// Stands in for a verb.
 template <size_t Slot>
-int marker(ibv_context* context) {
-    context->num_comp_vectors = Slot;
+int marker() {
+    last_called = Slot;
     return EOPNOTSUPP;
 }
 
@@ -39,9 +42,9 @@ public:
 
     template <typename Call>
     [[nodiscard]] size_t reached_by(Call call) const {
-        scratch_->num_comp_vectors = kNoSlot;
+        last_called = kNoSlot;
         call(scratch_);
-        return scratch_->num_comp_vectors;
+        return last_called;
     }
 
 private:
@@ -67,8 +70,18 @@ std::optional<Table> arrange_on(const Library& library, ibv_context* scratch,
     const auto mirror = [&](auto* verb, auto* field) { put(verb, probe.mirrored_in(field)); };
 
     mirror(operations.query_device, extended->query_device_ex);
+    mirror(operations.query_clock, extended->query_rt_values);
     mirror(operations.alloc_pd, core._compat_alloc_pd);
     mirror(operations.dealloc_pd, core._compat_dealloc_pd);
+    mirror(operations.alloc_parent_domain, extended->alloc_parent_domain);
+    mirror(operations.alloc_td, extended->alloc_td);
+    mirror(operations.dealloc_td, extended->dealloc_td);
+    mirror(operations.open_xrcd, extended->open_xrcd);
+    mirror(operations.close_xrcd, extended->close_xrcd);
+    mirror(operations.alloc_dm, extended->alloc_dm);
+    mirror(operations.free_dm, extended->free_dm);
+    mirror(operations.reg_dm_mr, extended->reg_dm_mr);
+    mirror(operations.advise_mr, extended->advise_mr);
     mirror(operations.reg_mr, core._compat_reg_mr);
     mirror(operations.rereg_mr, core._compat_rereg_mr);
     mirror(operations.dereg_mr, core._compat_dereg_mr);
@@ -76,17 +89,20 @@ std::optional<Table> arrange_on(const Library& library, ibv_context* scratch,
     mirror(operations.dealloc_mw, core.dealloc_mw);
     mirror(operations.create_cq, core._compat_create_cq);
     mirror(operations.resize_cq, core._compat_resize_cq);
+    mirror(operations.modify_cq, extended->modify_cq);
     mirror(operations.destroy_cq, core._compat_destroy_cq);
     mirror(operations.poll_cq, core.poll_cq);
     mirror(operations.req_notify_cq, core.req_notify_cq);
     mirror(operations.create_srq, core._compat_create_srq);
     mirror(operations.create_srq_ex, extended->create_srq_ex);
+    mirror(operations.get_srq_num, extended->get_srq_num);
     mirror(operations.modify_srq, core._compat_modify_srq);
     mirror(operations.query_srq, core._compat_query_srq);
     mirror(operations.destroy_srq, core._compat_destroy_srq);
     mirror(operations.post_srq_recv, core.post_srq_recv);
     mirror(operations.create_qp, core._compat_create_qp);
     mirror(operations.create_qp_ex, extended->create_qp_ex);
+    mirror(operations.open_qp, extended->open_qp);
     mirror(operations.modify_qp, core._compat_modify_qp);
     mirror(operations.query_qp, core._compat_query_qp);
     mirror(operations.destroy_qp, core._compat_destroy_qp);
@@ -98,11 +114,15 @@ std::optional<Table> arrange_on(const Library& library, ibv_context* scratch,
     mirror(operations.attach_mcast, core._compat_attach_mcast);
     mirror(operations.detach_mcast, core._compat_detach_mcast);
 
-    // This one has no mirror, but its name sorts between those of two that have.
-    const size_t create_cq = probe.mirrored_in(core._compat_create_cq);
-    if (!sound || probe.mirrored_in(extended->ibv_create_flow) != create_cq + 2)
+    // These have no mirror, but each name sorts between those of two that have.
+    const auto between = [&](auto* verb, auto* before, auto* after) {
+        const size_t slot = probe.mirrored_in(before) + 1;
+        put(verb, probe.mirrored_in(after) == slot + 1 ? slot : kNoSlot);
+    };
+    between(operations.create_cq_ex, core._compat_create_cq, extended->ibv_create_flow);
+    between(operations.reg_dmabuf_mr, extended->reg_dm_mr, core._compat_reg_mr);
+    if (!sound)
         return std::nullopt;
-    put(operations.create_cq_ex, create_cq + 1);
 
     // Only now that the markers are known to be in place is it safe to call through them.
     put(operations.close, probe.reached_by(ibv_close_device));
@@ -110,6 +130,16 @@ std::optional<Table> arrange_on(const Library& library, ibv_context* scratch,
         ibv_port_attr attributes;
         ibv_query_port(context, 1, &attributes);
     }));
+
+    ibv_pd pd = {.context = scratch};
+    ibv_mr mr = {.context = scratch};
+    ibv_dm dm = {.context = scratch};
+    put(operations.import_pd, probe.reached_by([&](auto*) { ibv_import_pd(scratch, 0); }));
+    put(operations.import_mr, probe.reached_by([&](auto*) { ibv_import_mr(&pd, 0); }));
+    put(operations.import_dm, probe.reached_by([&](auto*) { ibv_import_dm(scratch, 0); }));
+    put(operations.unimport_pd, probe.reached_by([&](auto*) { ibv_unimport_pd(&pd); }));
+    put(operations.unimport_mr, probe.reached_by([&](auto*) { ibv_unimport_mr(&mr); }));
+    put(operations.unimport_dm, probe.reached_by([&](auto*) { ibv_unimport_dm(&dm); }));
     return sound ? std::optional(table) : std::nullopt;
 }
 
@@ -130,15 +160,13 @@ std::optional<Table> arrange(const Library& library, const Operations& operation
 }
 
 std::optional<size_t> find_extended_flag_offset() {
-    constexpr size_t kFirst = offsetof(ibv_qp_ex, wr_abort) + sizeof(ibv_qp_ex::wr_abort);
-
     // Larger than a QP, so that a flag beyond the room of one is read here without harm.
     alignas(Qp) std::array<std::byte, 4 * sizeof(Qp)> scratch{};
     auto* qp = reinterpret_cast<ibv_qp*>(scratch.data());
     if (ibv_qp_to_qp_ex(qp))
         return std::nullopt;
 
-    for (size_t offset = kFirst; offset < sizeof(Qp); offset += sizeof(kExtendedFlag)) {
+    for (size_t offset = kEndOfBuilders; offset < sizeof(Qp); offset += sizeof(kExtendedFlag)) {
         std::memcpy(&scratch[offset], &kExtendedFlag, sizeof(kExtendedFlag));
         if (ibv_qp_to_qp_ex(qp))
             return offset;

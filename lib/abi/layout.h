@@ -16,6 +16,8 @@ namespace weft::abi {
 // of its own. Needs no device.
 std::optional<Table> arrange(const Library& library, const Operations& operations);
 
+inline constexpr size_t kEndOfBuilders = offsetof(ibv_qp_ex, wr_abort) + sizeof(Function);
+
 // The word of a QP that ibv_qp_to_qp_ex() tests, and the bit that it looks for.
 std::optional<size_t> find_extended_flag_offset();
 inline constexpr uint32_t kExtendedFlag = 1 << 1;

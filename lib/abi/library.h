@@ -12,6 +12,8 @@
 #include <optional>
 #include <span>
 
+#include "provider.h"
+
 namespace weft::abi {
 
 // The NN of IBVERBS_PRIVATE_NN. The build reads this line to name the provider's links.
@@ -47,7 +49,6 @@ static_assert(sizeof(void*) != 8 || (sizeof(Match) == 24 && sizeof(Driver) == 72
 inline constexpr size_t kDeviceSize = 2048;
 
 // The library's table of verbs, with room to spare. It leaves a verb alone whose slot is null.
-using Function = void (*)();
 using Table = std::array<Function, 192>;
 
 struct Library {

@@ -75,9 +75,9 @@ TEST(Binding, FindsTheSlotsOfTheRelease) {
 TEST(Binding, GivesEveryVerbASlot) {
     const abi::Table table = abi::arrange(library(), numbered_operations()).value();
 
-    // All but open, which belongs to the driver record.
+    // All but open and import, which belong to the driver record.
     EXPECT_EQ(table.size() - std::ranges::count(table, nullptr),
-              sizeof(abi::Operations) / sizeof(abi::Function) - 1);
+              sizeof(abi::Operations) / sizeof(abi::Function) - 2);
 }
 
 // Arranges the verbs for a library that sees the table after Distort.

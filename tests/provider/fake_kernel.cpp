@@ -25,6 +25,11 @@ Bytes read_input(const ib_uverbs_attr& attribute) {
     return {start, start + attribute.len};
 }
 
+template <typename T>
+T read(const ib_uverbs_attr& attribute) {
+    return from_bytes<T>(read_input(attribute));
+}
+
 void write_output(const ib_uverbs_attr& attribute, Bytes bytes) {
     bytes.resize(attribute.len);
     std::copy(bytes.begin(), bytes.end(), reinterpret_cast<std::byte*>(attribute.data));
@@ -44,6 +49,11 @@ weft_ring_layout lay_out(uint32_t& offset, uint32_t requests, size_t stride) {
 
     offset = layout.slots_offset + layout.entries * layout.stride;
     return layout;
+}
+
+FakeKernel::Ring ring_at(std::byte* start, const weft_ring_layout& layout) {
+    return {reinterpret_cast<weft_ring_control*>(start + layout.control_offset),
+            start + layout.slots_offset, layout.entries, layout.stride};
 }
 
 size_t receive_size(uint32_t sges) {
@@ -93,12 +103,32 @@ int FakeKernel::on_ioctl(unsigned long request, void* argument) {
     if (header.driver_id != WEFT_DRIVER_ID ||
         header.length != sizeof(header) + header.num_attrs * sizeof(ib_uverbs_attr))
         return EINVAL;
-    if (header.object_id == UVERBS_OBJECT_DEVICE && header.method_id == UVERBS_METHOD_INVOKE_WRITE)
-        return invoke(header);
-    if (header.object_id != WEFT_OBJECT_DOORBELL || header.method_id != WEFT_METHOD_DOORBELL_OPEN)
+
+    Attributes attributes;
+    const std::span list(&header.attrs[0], header.num_attrs);
+    for (const ib_uverbs_attr& attribute : list)
+        attributes[attribute.attr_id] = attribute;
+
+    // Each of these objects has one method here, whose attribute 0 is what it makes.
+    const auto made = std::ranges::find(list, 0, &ib_uverbs_attr::attr_id);
+    switch (header.object_id) {
+    case UVERBS_OBJECT_DEVICE:
+        return header.method_id == UVERBS_METHOD_INVOKE_WRITE ? invoke(attributes) : EOPNOTSUPP;
+    case UVERBS_OBJECT_CQ:
+        made->data = create_cq(attributes);
+        return 0;
+    case UVERBS_OBJECT_QP:
+        made->data = create_qp(attributes);
+        return 0;
+    case UVERBS_OBJECT_SRQ:
+        made->data = create_srq(attributes);
+        return 0;
+    case WEFT_OBJECT_DOORBELL:
+        list[0].data = open_file();
+        return 0;
+    default:
         return EPROTONOSUPPORT;
-    header.attrs[0].data = open_file();
-    return 0;
+    }
 }
 
 void* FakeKernel::on_mmap(size_t size, off64_t offset) const {
@@ -109,37 +139,24 @@ void* FakeKernel::on_mmap(size_t size, off64_t offset) const {
     return mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory_fd_, offset);
 }
 
-int FakeKernel::invoke(ib_uverbs_ioctl_hdr& header) {
-    std::map<uint16_t, ib_uverbs_attr> attributes;
-    for (const ib_uverbs_attr& attribute : std::span(&header.attrs[0], header.num_attrs))
-        attributes[attribute.attr_id] = attribute;
-
+int FakeKernel::invoke(Attributes& attributes) {
     const auto command = static_cast<uint32_t>(attributes.at(UVERBS_ATTR_WRITE_CMD).data);
     if (const int error = command_errors[command])
         return error;
     requests_[command] = read_input(attributes.at(UVERBS_ATTR_CORE_IN));
 
-    const Reply reply =
-        run(command, requests_[command], read_input(attributes[UVERBS_ATTR_UHW_IN]));
+    const Reply reply = run(command, requests_[command]);
     write_output(attributes[UVERBS_ATTR_CORE_OUT], reply.core);
     write_output(attributes[UVERBS_ATTR_UHW_OUT], reply.weft);
     return 0;
 }
 
-FakeKernel::Reply FakeKernel::run(uint32_t command, const Bytes& request,
-                                  const Bytes& weft_request) {
+FakeKernel::Reply FakeKernel::run(uint32_t command, const Bytes& request) {
     switch (command) {
     case IB_USER_VERBS_CMD_GET_CONTEXT:
         return {to_bytes(ib_uverbs_get_context_resp{static_cast<uint32_t>(open_file()), 3})};
-    case IB_USER_VERBS_CMD_CREATE_CQ:
-        return create_cq(from_bytes<ib_uverbs_create_cq>(request));
     case IB_USER_VERBS_CMD_RESIZE_CQ:
         return resize_cq(from_bytes<ib_uverbs_resize_cq>(request));
-    case IB_USER_VERBS_CMD_CREATE_SRQ:
-        return create_srq(from_bytes<ib_uverbs_create_srq>(request));
-    case IB_USER_VERBS_CMD_CREATE_QP:
-        return create_qp(from_bytes<ib_uverbs_create_qp>(request),
-                         from_bytes<weft_create_qp_cmd>(weft_request));
     case IB_USER_VERBS_CMD_MODIFY_QP:
         if (const auto change = from_bytes<ib_uverbs_modify_qp>(request);
             (change.attr_mask & IBV_QP_STATE) && change.qp_state == IBV_QPS_RESET) {
@@ -174,17 +191,21 @@ FakeKernel::Reply FakeKernel::run(uint32_t command, const Bytes& request,
     }
 }
 
-FakeKernel::Reply FakeKernel::create_cq(const ib_uverbs_create_cq& request) {
-    const ib_uverbs_create_cq_resp core = {new_handle(), std::bit_ceil(request.cqe)};
+uint32_t FakeKernel::create_cq(Attributes& attributes) {
+    const uint32_t capacity = std::bit_ceil(read<uint32_t>(attributes[UVERBS_ATTR_CREATE_CQ_CQE]));
+    const auto command = read<weft_create_cq_cmd>(attributes[UVERBS_ATTR_UHW_IN]);
     const weft_create_cq_resp weft = {allocate(sizeof(weft_cq_control)),
-                                      allocate(core.cqe * sizeof(weft_cqe))};
+                                      allocate(capacity * sizeof(weft_cqe))};
+    const uint32_t handle = new_handle();
 
-    cqs[core.cq_handle] = {
+    cqs[handle] = {
         .control = reinterpret_cast<weft_cq_control*>(memory_ + weft.control.offset),
-        .entries = reinterpret_cast<weft_cqe*>(memory_ + weft.entries.offset),
-        .capacity = core.cqe,
+        .entries = reinterpret_cast<weft_cqe*>(start_of(weft.entries, command.entries)),
+        .capacity = capacity,
     };
-    return {to_bytes(core), to_bytes(weft)};
+    write_output(attributes[UVERBS_ATTR_CREATE_CQ_RESP_CQE], to_bytes(capacity));
+    write_output(attributes[UVERBS_ATTR_UHW_OUT], to_bytes(weft));
+    return handle;
 }
 
 FakeKernel::Reply FakeKernel::resize_cq(const ib_uverbs_resize_cq& request) {
@@ -196,41 +217,43 @@ FakeKernel::Reply FakeKernel::resize_cq(const ib_uverbs_resize_cq& request) {
     return {to_bytes(ib_uverbs_resize_cq_resp{.cqe = cq.capacity}), to_bytes(weft)};
 }
 
-FakeKernel::Reply FakeKernel::create_qp(const ib_uverbs_create_qp& request,
-                                        const weft_create_qp_cmd& weft) {
+uint32_t FakeKernel::create_qp(Attributes& attributes) {
+    const auto command = read<weft_create_qp_cmd>(attributes[UVERBS_ATTR_UHW_IN]);
+    auto limits = read<ibv_qp_cap>(attributes[UVERBS_ATTR_CREATE_QP_CAP]);
     const size_t payload =
-        std::max<size_t>(request.max_send_sge * sizeof(weft_sge), request.max_inline_data);
+        std::max<size_t>(limits.max_send_sge * sizeof(weft_sge), limits.max_inline_data);
     uint32_t size = 0;
     weft_create_qp_resp rings = {
-        .send = lay_out(size, request.max_send_wr, sizeof(weft_send_wqe) + payload),
-        .recv = lay_out(size, request.max_recv_wr, receive_size(request.max_recv_sge)),
+        .send = lay_out(size, limits.max_send_wr, sizeof(weft_send_wqe) + payload),
+        .recv = lay_out(size, limits.max_recv_wr, receive_size(limits.max_recv_sge)),
     };
     rings.mapping = allocate(size);
+    limits.max_send_wr = rings.send.entries;
+    limits.max_recv_wr = rings.recv.entries;
 
     const uint32_t handle = new_handle();
-    qps[handle] = {weft.cookie, ring_at(rings.mapping, rings.send),
-                   ring_at(rings.mapping, rings.recv)};
-    const ib_uverbs_create_qp_resp core = {
-        .qp_handle = handle,
-        .qpn = handle,
-        .max_send_wr = rings.send.entries,
-        .max_recv_wr = rings.recv.entries,
-        .max_send_sge = request.max_send_sge,
-        .max_recv_sge = request.max_recv_sge,
-        .max_inline_data = request.max_inline_data,
-    };
-    return {to_bytes(core), to_bytes(rings)};
+    std::byte* start = start_of(rings.mapping, command.offer);
+    qps[handle] = {command.cookie, ring_at(start, rings.send), ring_at(start, rings.recv)};
+    write_output(attributes[UVERBS_ATTR_CREATE_QP_RESP_CAP], to_bytes(limits));
+    write_output(attributes[UVERBS_ATTR_CREATE_QP_RESP_QP_NUM], to_bytes(handle));
+    write_output(attributes[UVERBS_ATTR_UHW_OUT], to_bytes(rings));
+    return handle;
 }
 
-FakeKernel::Reply FakeKernel::create_srq(const ib_uverbs_create_srq& request) {
+uint32_t FakeKernel::create_srq(Attributes& attributes) {
+    const auto command = read<weft_create_srq_cmd>(attributes[UVERBS_ATTR_UHW_IN]);
+    const auto requests = read<uint32_t>(attributes[UVERBS_ATTR_CREATE_SRQ_MAX_WR]);
+    const auto sges = read<uint32_t>(attributes[UVERBS_ATTR_CREATE_SRQ_MAX_SGE]);
     uint32_t size = 0;
-    weft_create_srq_resp weft = {.recv =
-                                     lay_out(size, request.max_wr, receive_size(request.max_sge))};
+    weft_create_srq_resp weft = {.recv = lay_out(size, requests, receive_size(sges))};
     weft.mapping = allocate(size);
 
-    const ib_uverbs_create_srq_resp core = {new_handle(), weft.recv.entries, request.max_sge};
-    srqs[core.srq_handle] = ring_at(weft.mapping, weft.recv);
-    return {to_bytes(core), to_bytes(weft)};
+    const uint32_t handle = new_handle();
+    srqs[handle] = ring_at(start_of(weft.mapping, command.offer), weft.recv);
+    write_output(attributes[UVERBS_ATTR_CREATE_SRQ_RESP_MAX_WR], to_bytes(weft.recv.entries));
+    write_output(attributes[UVERBS_ATTR_CREATE_SRQ_RESP_MAX_SGE], to_bytes(sges));
+    write_output(attributes[UVERBS_ATTR_UHW_OUT], to_bytes(weft));
+    return handle;
 }
 
 uint32_t FakeKernel::new_handle() {
@@ -248,12 +271,11 @@ weft_mapping FakeKernel::allocate(size_t size) {
     return mapping;
 }
 
-FakeKernel::Ring FakeKernel::ring_at(const weft_mapping& mapping,
-                                     const weft_ring_layout& layout) const {
-    std::byte* start = memory_ + mapping.offset;
-
-    return {reinterpret_cast<weft_ring_control*>(start + layout.control_offset),
-            start + layout.slots_offset, layout.entries, layout.stride};
+std::byte* FakeKernel::start_of(const weft_mapping& mapping, const weft_offer& offer) const {
+    if (!offer.size)
+        return memory_ + mapping.offset;
+    return static_cast<std::byte*>(
+        std::memset(reinterpret_cast<void*>(offer.address), 0, offer.size));
 }
 
 }  // namespace weft::test

@@ -104,15 +104,17 @@ private:
         Bytes weft;
     };
 
-    int invoke(ib_uverbs_ioctl_hdr& header);
-    Reply run(uint32_t command, const Bytes& request, const Bytes& weft_request);
-    Reply create_cq(const ib_uverbs_create_cq& request);
+    using Attributes = std::map<uint16_t, ib_uverbs_attr>;
+
+    int invoke(Attributes& attributes);
+    Reply run(uint32_t command, const Bytes& request);
+    uint32_t create_cq(Attributes& attributes);
     Reply resize_cq(const ib_uverbs_resize_cq& request);
-    Reply create_qp(const ib_uverbs_create_qp& request, const weft_create_qp_cmd& weft);
-    Reply create_srq(const ib_uverbs_create_srq& request);
+    uint32_t create_qp(Attributes& attributes);
+    uint32_t create_srq(Attributes& attributes);
     uint32_t new_handle();
     weft_mapping allocate(size_t size);
-    Ring ring_at(const weft_mapping& mapping, const weft_ring_layout& layout) const;
+    std::byte* start_of(const weft_mapping& mapping, const weft_offer& offer) const;
 
     std::mutex mutex_;
     int memory_fd_;

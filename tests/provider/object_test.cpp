@@ -168,8 +168,8 @@ TEST_F(Objects, UnsupportedQpsGiveEopnotsupp) {
         return refusal(ibv_create_qp_ex(context, &attributes));
     };
 
-    for (const ibv_qp_type type : {IBV_QPT_RAW_PACKET, IBV_QPT_XRC_SEND, IBV_QPT_XRC_RECV})
-        EXPECT_EQ(create(type, 0, 0), EOPNOTSUPP);
+    EXPECT_EQ(create(IBV_QPT_RAW_PACKET, 0, 0), EOPNOTSUPP);
+    EXPECT_EQ(create(IBV_QPT_UC, 0, IBV_QP_EX_WITH_ATOMIC_WRITE), EOPNOTSUPP);
     EXPECT_EQ(create(IBV_QPT_RC, IBV_QP_INIT_ATTR_CREATE_FLAGS, 0), EOPNOTSUPP);
     EXPECT_EQ(create(IBV_QPT_RC, IBV_QP_INIT_ATTR_RX_HASH, 0), EOPNOTSUPP);
     EXPECT_EQ(create(IBV_QPT_RC, 0, IBV_QP_EX_WITH_TSO), EOPNOTSUPP);
@@ -180,21 +180,16 @@ TEST_F(Objects, UnsupportedQpsGiveEopnotsupp) {
 
 TEST_F(Objects, OtherUnsupportedVerbsGiveEopnotsupp) {
     for (ibv_cq_init_attr_ex attributes : {
-             ibv_cq_init_attr_ex{.cqe = 1, .wc_flags = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP},
-             {.cqe = 1, .comp_mask = IBV_CQ_INIT_ATTR_MASK_PD},
+             ibv_cq_init_attr_ex{.cqe = 1, .wc_flags = IBV_WC_EX_WITH_TM_INFO},
              {.cqe = 1,
              .comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS,
              .flags = IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN},
          })
         EXPECT_EQ(refusal(ibv_create_cq_ex(context, &attributes)), EOPNOTSUPP);
 
-    ibv_srq_init_attr_ex xrc = {.comp_mask = IBV_SRQ_INIT_ATTR_TYPE, .srq_type = IBV_SRQT_XRC};
-    ibv_parent_domain_init_attr parent = {.pd = pd};
+    ibv_srq_init_attr_ex tagged = {.comp_mask = IBV_SRQ_INIT_ATTR_TYPE, .srq_type = IBV_SRQT_TM};
     ibv_ece ece{};
-    EXPECT_EQ(refusal(ibv_create_srq_ex(context, &xrc)), EOPNOTSUPP);
-    EXPECT_EQ(refusal(ibv_alloc_parent_domain(context, &parent)), EOPNOTSUPP);
-    EXPECT_EQ(refusal(ibv_reg_dmabuf_mr(pd, 0, 1, 0, -1, 0)), EOPNOTSUPP);
-    EXPECT_EQ(refusal(ibv_reg_mr(pd, &ece, 1, IBV_ACCESS_ON_DEMAND)), EOPNOTSUPP);
+    EXPECT_EQ(refusal(ibv_create_srq_ex(context, &tagged)), EOPNOTSUPP);
     EXPECT_EQ(ibv_query_ece(ready_qp(), &ece), EOPNOTSUPP);
 }
 
