@@ -31,7 +31,7 @@ _weft_arguments() {
 	case $1 in
 	add) echo --mode --name --netns --persist && ls /sys/class/net ;;
 	remove) echo --netns && _weft_devices ;;
-	set) echo --netns --persist force_batching= max_rd_atomic= shortcut= && _weft_devices ;;
+	set) echo --netns --persist dmabuf= force_batching= max_rd_atomic= shortcut= && _weft_devices ;;
 	restore) echo --file --check ;;
 	status) echo --json --netns ;;
 	top) echo --interval --count --netns && _weft_devices ;;

@@ -73,7 +73,7 @@ void add_set(CLI::App& app, Options& options) {
 
     command->add_option("NAME", options.link.name, "The device")->required();
     command->add_option("SETTING=VALUE", options.assignments,
-                        "force_batching=on|off, max_rd_atomic=1..128 or shortcut=on|off");
+                        "max_rd_atomic=1..128, or dmabuf, force_batching or shortcut=on|off");
     command->add_flag("--persist", options.persist, "Keep them with a lasting device");
     command->callback([&options] {
         admin::set(options.link.name, options.assignments, options.link.netns, options.persist);
@@ -151,7 +151,7 @@ void add_serve(CLI::App& fabric, Options& options) {
         ->capture_default_str();
     command
         ->add_option("--mtu", options.settings.wire_mtu,
-                     "Payload bytes in a packet. Interfaces need 122 more, or 142 for IPv6")
+                     "Payload bytes in a packet. Interfaces need 126 more, or 146 for IPv6")
         ->check(CLI::IsMember({256, 512, 1024, 2048, 4096}))
         ->capture_default_str();
     command->callback([&options] {

@@ -252,3 +252,26 @@ show_counters() {
 		echo
 	done
 }
+
+# impaired_hosts batches|packets NETEM_OPTION...: netem takes a batch as one packet unless it is cut.
+impaired_hosts() {
+	local host
+
+	bridged_hosts a b
+	pin_neighbours a b
+	for host in a b; do
+		[[ $1 == batches ]] || send_single_packets $host
+		tc -n switch qdisc add dev to_$host root netem limit 10000 "${@:2}"
+	done
+}
+
+# As two_hosts. veth queues a packet on its sender's CPU, so it reorders what rxe sends from two.
+# A wire would not. Steering each end's packets to one CPU keeps them in order.
+ordered_hosts() {
+	local host
+
+	two_hosts "$@"
+	for host in a b; do
+		on $host tee "/sys/class/net/${INTERFACE[$host]}/queues/rx-0/rps_cpus" <<<1 >/dev/null
+	done
+}

@@ -256,3 +256,28 @@ verbs_test() {
 	exec_verbs_test "$1" | tee /run/verbs.log
 	expect_match 'PASSED +\] [1-9]' "$(</run/verbs.log)"
 }
+
+# XRC, and the options of ibv_rc_pingpong that few software devices can serve.
+rare_pingpongs() {
+	pingpong rc 4096 --odp --prefetch --ts
+	pingpong rc 4096 --odp --iodp
+	pingpong rc 4096 --dm
+	crossing 200 200 client_server ibv_xsrq_pingpong -n 50
+}
+
+TRACING=/sys/kernel/debug/tracing
+
+# QEMU before 8.1 may not survive the patching of code that another CPU runs.
+switch_tracing() {
+	echo 0 >/sys/devices/system/cpu/cpu1/online
+	echo "$1" >$TRACING/events/weft/enable
+	echo 1 >/sys/devices/system/cpu/cpu1/online
+}
+
+# Turns on Weft's tracepoints until the case ends.
+start_tracing() {
+	echo 0 >$TRACING/options/record-cmd
+	: >$TRACING/trace
+	switch_tracing 1
+	at_exit 'switch_tracing 0'
+}

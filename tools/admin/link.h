@@ -28,8 +28,8 @@ struct Setting {
 };
 
 constexpr std::array<Mode, 2> kModes = {{{"roce", "weft"}, {"ib", "weft_ib"}}};
-constexpr std::array<Setting, 3> kSettings = {
-    {{"force_batching", 0, 1}, {"max_rd_atomic", 1, 128}, {"shortcut", 0, 1}}};
+constexpr std::array<Setting, 4> kSettings = {
+    {{"dmabuf", 0, 1}, {"force_batching", 0, 1}, {"max_rd_atomic", 1, 128}, {"shortcut", 0, 1}}};
 
 using Settings = std::map<std::string, unsigned int>;
 

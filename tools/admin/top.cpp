@@ -17,7 +17,9 @@ using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
 // In the order of the kernel's enums.
-constexpr std::array<const char*, 5> kTypes = {"SMI", "GSI", "RC", "UC", "UD"};
+// By the kernel's numbers. The last two are XRC's sender and receiver.
+constexpr std::array<const char*, 11> kTypes = {"SMI", "GSI", "RC", "UC", "UD", "?",
+                                                "?",   "?",   "?",  "XS", "XR"};
 constexpr std::array<const char*, 7> kStates = {"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"};
 
 struct Sample {

@@ -20,8 +20,8 @@ constexpr int kProbes = 3;
 // Ports where nothing should listen: discard's, and traceroute's.
 constexpr uint16_t kConnectionPort = 9;
 constexpr uint16_t kProbePort = 33434;
-// The base header, a WRITE's header, immediate data and the CRC.
-constexpr size_t kRoceOverhead = 12 + 16 + 4 + 4;
+// The base header, XRC's, a WRITE's, immediate data and the CRC.
+constexpr size_t kRoceOverhead = 12 + 4 + 16 + 4 + 4;
 
 bool is_readable_within(int fd, int milliseconds) {
     pollfd wanted = {.fd = fd, .events = POLLIN, .revents = 0};

@@ -10,7 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // IP, UDP, the frame with a GRH, and the transport's headers and ICRC.
-constexpr uint32_t kIpv4Overhead = 122, kIpv6Overhead = 142;
+constexpr uint32_t kIpv4Overhead = 126, kIpv6Overhead = 146;
 constexpr Duration kDropReportInterval = 10s;
 
 void add_growth(Traffic& total, const Traffic& before, const Traffic& after) {

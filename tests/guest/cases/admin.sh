@@ -61,7 +61,7 @@ lasting() {
 	exits 1 "$LASTING:2: 'token-ring' is not a mode" weft restore
 	expect_status '[.devices[] | .name, .lasting], .devices[1].settings, [.absent[].name]' \
 		'["ib",true,"weft0",true]
-{"force_batching":0,"max_rd_atomic":16,"shortcut":1}
+{"dmabuf":0,"force_batching":0,"max_rd_atomic":16,"shortcut":1}
 ["later"]'
 
 	exits 1 'bad has a bad line' weft add lo --name bad
@@ -119,7 +119,8 @@ namespaces() {
 settings() {
 	two_hosts
 	weft set weft_a max_rd_atomic=16 force_batching=on
-	exits 0 $'^force_batching=1\nmax_rd_atomic=16\nshortcut=1$' "${AS_NOBODY[@]}" weft set weft_a
+	exits 0 $'^dmabuf=0\nforce_batching=1\nmax_rd_atomic=16\nshortcut=1$' \
+		"${AS_NOBODY[@]}" weft set weft_a
 	exits 0 'max_qp_rd_atom:\s+16\s' ibv_devinfo -v -d weft_a
 	exits 0 'max_qp_rd_atom:\s+128\s' ibv_devinfo -v -d weft_b
 	exits 2 'from 1 to 128' weft set weft_a shortcut=off max_rd_atomic=129

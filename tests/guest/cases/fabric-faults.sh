@@ -209,7 +209,7 @@ refusals() {
 	refused 'wrong key' b "${join[@]:0:4}" "$FABRIC/other"
 	wait_for has_logged switch-a 'wrong key'
 	ip -n b link set eth0 mtu 1100
-	refused 'MTU of 1100 is too small: this fabric needs 1146' b "${join[@]}"
+	refused 'MTU of 1100 is too small: this fabric needs 1150' b "${join[@]}"
 	ip -n b link set eth0 mtu 1500
 	refused 'no InfiniBand device named weft_b' a "${join[@]}"
 	refused 'already joined' a join weft_a "${join[@]:2}"

@@ -19,7 +19,7 @@ source "$TOP/tests/guest/verbs/filters.sh"
 export MODE=ib
 
 # These are about IP, or about what a RoCE port is.
-ROCE_ONLY='Multicast.*:ThreeHosts.*:MtuMismatch.*:Datagram.GrhHolds*:Limits.PortLooksLikeRoce'
+ROCE_ONLY='Multicast.*:MtuMismatch.*:Datagram.GrhHolds*:Limits.PortLooksLikeRoce'
 ROCE_ONLY+=':Objects.AddressHandleNeedsAGrh*:Collectives.DiscoveryFindsRoce*'
 
 infiniband_test() {
@@ -99,9 +99,9 @@ jumbo() {
 }
 
 smallest_mtu() {
-	MTU=1146 bare_subnet a b
+	MTU=1150 bare_subnet a b
 	VERBS_GRH=1 infiniband_test 'Lid*'
-	VERBS_GRH=1 verbs_test "$BASICS"
+	VERBS_GRH=1 verbs_test "$BASICS:XrcMix.*"
 	expect_counter weft_a tx_too_big -eq 0
 }
 
@@ -114,6 +114,7 @@ lossy() {
 		tc -n ethernet qdisc add dev to_$host root netem limit 10000 loss 2% duplicate 1%
 	done
 	verbs_test 'Data.*/RcClassic:Ordering.*Classic:Atomic.*Classic:RandomMix.*Classic'
+	verbs_test "$RARE_VERBS"
 	expect_counter weft_a tx_repairs -ge 1
 }
 
@@ -122,6 +123,7 @@ stock_programs() {
 	every_pingpong
 	pingpong ud 4096
 	with_grh every_pingpong
+	rare_pingpongs
 	every_bandwidth_test
 	every_latency_test
 }
@@ -282,7 +284,7 @@ TIMEOUT=120 testcase comes-up comes_up
 ONCE=1 TIMEOUT=180 testcase diagnostics diagnostics
 LONG=1 TIMEOUT=180 testcase ipoib ipoib
 ONCE=1 TIMEOUT=120 testcase partitions partitions
-LONG=1 TIMEOUT=300 testcase verbs with_grh all_verbs "-Huge.*:$ROCE_ONLY"
+LONG=1 TIMEOUT=300 testcase verbs with_grh all_verbs "-$BY_NAME:$ROCE_ONLY"
 LONG=1 TIMEOUT=300 testcase verbs-by-lid all_verbs 'Data.*:Datagram.*:RandomMix.*-Datagram.GrhHolds*'
 LONG=1 TIMEOUT=180 testcase stock-programs stock_programs
 LONG=1 TIMEOUT=120 testcase ipv6 over_ipv6
@@ -299,6 +301,7 @@ LONG=1 TIMEOUT=400 testcase 32-hosts many_hosts 32
 LONG=1 TIMEOUT=120 testcase ofi-msg between_hosts ofi_test Msg
 LONG=1 TIMEOUT=120 testcase ofi-dgram between_hosts ofi_test Dgram
 LONG=1 TIMEOUT=120 testcase ofi-rxm between_hosts ofi_test Rxm
+LONG=1 TIMEOUT=120 testcase xrc between_hosts xrc_programs
 LONG=1 TIMEOUT=120 testcase ofi-rxd between_hosts ofi_test Rxd
 LONG=1 TIMEOUT=180 testcase ucx-rc between_hosts ucx_operations rc
 LONG=1 TIMEOUT=180 testcase ucx-ud between_hosts ucx_operations ud

@@ -6,8 +6,6 @@
 # shellcheck source=tests/guest/admin/lib.sh
 source "$TOP/tests/guest/admin/lib.sh"
 
-TRACING=/sys/kernel/debug/tracing
-
 # Sets $writer. The rate is in bits a second.
 start_lossy_writer() {
 	two_hosts
@@ -49,27 +47,17 @@ live_state() {
 	wait $!
 }
 
-# QEMU before 8.1 may not survive the patching of code that another CPU runs.
-switch_tracing() {
-	echo 0 >/sys/devices/system/cpu/cpu1/online
-	echo "$1" >$TRACING/events/weft/enable
-	echo 1 >/sys/devices/system/cpu/cpu1/online
-}
-
 tracepoints() {
 	local trace
 
 	two_hosts
-	echo 0 >$TRACING/options/record-cmd
-	: >$TRACING/trace
-	switch_tracing 1
-	at_exit 'switch_tracing 0'
+	start_tracing
 	COUNT=40 pingpong rc 100
 	# Unlike pingpong, this keeps its QP until the peer has had the last ACK.
 	tc -n a qdisc add dev eth0 root netem loss 10%
 	COUNT=150 perftest write bw 64 --tx-depth 1
 
-	trace=$(<$TRACING/trace)
+	trace=$(<"$TRACING/trace")
 	expect_match 'weft_send: dest_qpn=[0-9]+ opcode=0x04 psn=[0-9]+ size=116' "$trace"
 	expect_match 'weft_receive: qpn=[0-9]+ opcode=0x04 psn=[0-9]+ packets=1 payload=100' "$trace"
 	expect_match 'weft_recovery: qpn=[0-9]+ counter=tx_retransmitted_packets ' "$trace"

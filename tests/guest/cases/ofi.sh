@@ -24,4 +24,5 @@ ONCE=1 testcase rxd between_hosts ofi_test Rxd
 LONG=1 testcase pingpong-msg between_hosts ofi_pingpong Msg 65536
 LONG=1 testcase pingpong-dgram between_hosts ofi_pingpong Dgram 900
 ONCE=1 testcase pingpong-rxm between_hosts ofi_pingpong Rxm 300000 -m tagged
+ONCE=1 testcase xrc between_hosts xrc_programs
 LONG=1 testcase pingpong-rxd rxd_pingpong

@@ -17,7 +17,7 @@ batched() {
 }
 
 testcase bandwidth batched every_bandwidth_test
-testcase latency between_hosts every_latency_test
+ONCE=1 testcase latency between_hosts every_latency_test
 
 LONG=1 FAMILY=6 testcase write-bw-ipv6-both-ways batched perftest write bw 65536 --bidirectional
 LONG=1 COUNT=640 testcase write-bw-lists between_hosts perftest write bw 64 --post_list 32 --qp 4

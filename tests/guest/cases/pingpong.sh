@@ -4,6 +4,7 @@
 # The ibv_*_pingpong programs between Weft devices, with their data checks on.
 
 testcase every-kind between_hosts every_pingpong
+ONCE=1 testcase rare-verbs between_hosts rare_pingpongs
 
 ONCE=1 FAMILY=6 testcase rc-ipv6-events between_hosts pingpong rc 4096 --events
 LONG=1 FAMILY=6 testcase uc-ipv6-events between_hosts pingpong uc 4096 --events

@@ -3,7 +3,7 @@
 #
 # rdma-core's own test suite, in which one device talks to itself.
 
-LEAST_PASSES=97
+LEAST_PASSES=140
 
 suite() {
 	local log=/run/suite.log status=0 gid passes
@@ -23,4 +23,4 @@ suite() {
 	expect_counter weft_a rx_packets -ge 1000
 }
 
-ONCE=1 TIMEOUT=180 testcase suite suite
+TIMEOUT=240 testcase suite suite

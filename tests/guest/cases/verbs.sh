@@ -36,7 +36,7 @@ on_loopback() {
 own_address() {
 	two_hosts
 	set_device a shortcut "$1"
-	SERVER=a verbs_test "$BASICS:$RELIABLE:Protection.Remote*:NotReady.*"
+	SERVER=a verbs_test "$BASICS:$RELIABLE:Protection.Remote*:NotReady.*:Paged*:SlowPage.Stalls*Remote"
 	expect_counter weft_a shortcut_packets "$2" "$3"
 }
 
@@ -52,21 +52,24 @@ second_local_device() {
 	expect_counter weft_b shortcut_packets -eq 0
 }
 
-# impaired batches|packets NETEM_OPTION...: netem takes a batch as one packet unless it is cut up.
+# impaired FILTER batches|packets NETEM_OPTION...
 impaired() {
 	local host
 
-	bridged_hosts a b
-	pin_neighbours a b
-	for host in a b; do
-		[[ $1 == batches ]] || send_single_packets $host
-		tc -n switch qdisc add dev to_$host root netem limit 10000 "${@:2}"
-	done
-	crossing 1000 1000 verbs_test "$RELIABLE"
+	impaired_hosts "${@:2}"
+	crossing 1000 1000 verbs_test "$1"
 	for host in a b; do
 		expect_match 'dropped [1-9]' "$(tc -n switch -s qdisc show dev to_$host)"
 		expect_counter weft_$host tx_retransmitted_packets -ge 1
 	done
+}
+
+rare_memory() {
+	impaired_hosts packets loss 5%
+	set_device b dmabuf 1
+	sysctl -q vm.nr_hugepages=1
+	verbs_test 'Dmabuf*:Migration.*'
+	sysctl -q vm.nr_hugepages=0
 }
 
 mtu_mismatch_is_counted() {
@@ -76,19 +79,12 @@ mtu_mismatch_is_counted() {
 	expect_counter weft_b rx_bad_length -ge 2
 }
 
-# veth queues a packet on its sender's CPU, so it reorders what rxe sends from two.
-# A wire would not. Steering each end's packets to one CPU keeps them in order.
 against_rxe() {
-	local host
-
-	two_hosts "$@"
-	for host in a b; do
-		on $host tee "/sys/class/net/${INTERFACE[$host]}/queues/rx-0/rps_cpus" <<<1 >/dev/null
-	done
+	ordered_hosts "$@"
 	crossing 1000 1000 verbs_test "$RXE_CAN"
 }
 
-TIMEOUT=240 testcase all across '-Huge.*:ThreeHosts.*'
+TIMEOUT=240 testcase all across "-$BY_NAME"
 ONCE=1 TIMEOUT=180 testcase huge between_hosts verbs_test 'Huge.*'
 ONCE=1 FAMILY=6 testcase ipv6 across "$BASICS:RandomMix.*Classic:Datagram.*:Multicast.*"
 LONG=1 MTU=9000 testcase jumbo across "$BASICS:Data.EveryPathMtu/*Classic:RandomMix.*Extended"
@@ -98,9 +94,11 @@ ONCE=1 testcase mtu-mismatch mtu_mismatch_is_counted
 ONCE=1 testcase loopback on_loopback
 ONCE=1 testcase second-local-device second_local_device
 
-TIMEOUT=180 testcase lost-batches impaired batches loss 5%
+ONCE=1 TIMEOUT=180 testcase lost-batches impaired "$RELIABLE" batches loss 5%
 LONG=1 TIMEOUT=180 FAMILY=6 testcase lost-reordered-duplicated \
-	impaired packets loss 2% duplicate 3% delay 1ms reorder 97%
+	impaired "$RELIABLE" packets loss 2% duplicate 3% delay 1ms reorder 97%
+LONG=1 TIMEOUT=180 testcase rare-verbs-with-loss impaired "$RARE_VERBS" packets loss 3% duplicate 1%
+ONCE=1 testcase rare-memory rare_memory
 
-TIMEOUT=120 testcase to-rxe against_rxe weft rxe
-TIMEOUT=120 testcase from-rxe against_rxe rxe weft
+ONCE=1 TIMEOUT=120 testcase to-rxe against_rxe weft rxe
+ONCE=1 TIMEOUT=120 testcase from-rxe against_rxe rxe weft

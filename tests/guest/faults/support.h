@@ -2,14 +2,11 @@
 // What the tests of faults share. Every test file here includes this header first.
 #pragma once
 
+#include "../verbs/support/background.h"
 #include "../verbs/support/fixtures.h"
 #include "../verbs/support/mix.h"
 
-#include <sys/types.h>
-
-#include <atomic>
 #include <chrono>
-#include <thread>
 
 namespace verbs {
 
@@ -26,22 +23,6 @@ int repeats(int usual);
 // A number below `limit`, from the sequence that --gtest_random_seed picks.
 uint32_t random_below(uint32_t limit);
 void pause_randomly(std::chrono::microseconds most);
-
-// A port counter, by its name in "rdma statistic".
-uint64_t counter(const Host& host, const std::string& name);
-
-// Repeats a step in a thread of its own until it is destroyed. An exception fails the test.
-class Repeater {
-public:
-    explicit Repeater(std::function<void()> step);
-
-    // Returns once a step has both begun and ended since the call.
-    void await_step() const;
-
-private:
-    std::atomic<uint64_t> steps_ = 0;
-    std::jthread thread_;
-};
 
 // Checked traffic on contexts of its own, which whatever a test does must leave unharmed.
 class Bystander {
@@ -76,23 +57,6 @@ private:
     uint64_t posted_ = 0;
     uint64_t completed_ = 0;
     std::optional<ibv_wc_status> failure_;
-};
-
-// A forked process. It exits with 0 if `body` returns with no test failure.
-class Child {
-public:
-    explicit Child(const std::function<void()>& body);
-    Child(const Child&) = delete;
-    Child& operator=(const Child&) = delete;
-    // Kills it if it is still there.
-    ~Child();
-
-    // As from waitpid().
-    int wait();
-    int kill();
-
-private:
-    pid_t pid_;
 };
 
 }  // namespace verbs

@@ -17,11 +17,12 @@ ofi_test() {
 		"$BUILD/tests/ofi-test" --gtest_brief=1 --gtest_filter="*/$1" "${sides[@]}"
 }
 
-# ofi_pingpong KIND BYTES [OPTION]...
+# ofi_pingpong KIND|Xrc BYTES [OPTION]...
 ofi_pingpong() {
-	local -A provider=([Msg]=verbs [Dgram]=verbs [Rxm]='verbs;ofi_rxm' [Rxd]='verbs;ofi_rxd')
-	local -A endpoint=([Msg]=msg [Dgram]=dgram [Rxm]=rdm [Rxd]=rdm)
-	local -A suffix=([Msg]='' [Dgram]=-dgram [Rxm]='' [Rxd]=-dgram)
+	local -A provider=([Msg]=verbs [Dgram]=verbs [Rxm]='verbs;ofi_rxm' [Rxd]='verbs;ofi_rxd'
+		[Xrc]='verbs;ofi_rxm')
+	local -A endpoint=([Msg]=msg [Dgram]=dgram [Rxm]=rdm [Rxd]=rdm [Xrc]=rdm)
+	local -A suffix=([Msg]='' [Dgram]=-dgram [Rxm]='' [Rxd]=-dgram [Xrc]=-xrc)
 	local count=10 packets
 	local -a command=(fi_pingpong -p "${provider[$1]}" -e "${endpoint[$1]}" -c -I "$count" -S "${@:2}")
 
@@ -29,4 +30,12 @@ ofi_pingpong() {
 	start_server "${command[@]}" -d "${DEVICE[$SERVER]}${suffix[$1]}"
 	crossing "$packets" "$packets" \
 		run_client "${command[@]}" -d "${DEVICE[$CLIENT]}${suffix[$1]}" "${IP4[$SERVER]}"
+}
+
+# rxm falls back to RC without a word, so its packets are looked at.
+xrc_programs() {
+	start_tracing
+	FI_VERBS_PREFER_XRC=1 FI_OFI_RXM_USE_SRX=1 ofi_pingpong Xrc 300000 -m tagged
+	(($(grep -c 'weft_receive.*opcode=0xa' "$TRACING/trace") >= 100)) || fail "libfabric used no XRC"
+	perftest write bw 65536 --connection XRC
 }

@@ -5,3 +5,8 @@
 
 # Each operation on each transport, briefly.
 BASICS='Data.Sizes*Classic:Data.BothDirections/*Classic:Atomic.Each*Classic:OwnAddress.*'
+# These need more than two hosts, Debian 12's libibverbs and any kernel; or much time.
+BY_NAME='Huge.*:ThreeHosts.*:Dmabuf*:Flush.*:Migration.*'
+# The verbs that few software devices have, as far as they must succeed on a bad link.
+RARE_VERBS='Paging.*:PagedTransport.*/Rc:XrcMix.*:Xrc.Another*:DeviceMemory.Carries*:ParentDomain.*'
+RARE_VERBS+=':Import.*:Timing.*:AtomicWrite.IsExecuted*:State.Drained*/Rc*'

@@ -2,19 +2,10 @@
 // The error numbers of the verbs that make and destroy objects.
 #include "support/fixtures.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 
 namespace verbs {
 namespace {
-
-// Releases what a verb should not have made.
-template <class Object>
-int refusal(Object* object) {
-    const int error = error_of(object);
-    const Owned<Object> unwanted(object);
-    return error;
-}
 
 struct Objects : testing::Test {
     int create_qp(ibv_qp_init_attr attr) const { return refusal(ibv_create_qp(pd, &attr)); }
@@ -117,20 +108,23 @@ TEST_F(Unsupported, RawPacketQp) {
     EXPECT_EQ(create_qp(minimal_qp(cq, IBV_QPT_RAW_PACKET)), EOPNOTSUPP);
 }
 
-TEST_F(Unsupported, Xrc) {
-    ibv_xrcd_init_attr attr{IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1, O_CREAT};
+TEST_F(Unsupported, TagMatching) {
+    ibv_srq_init_attr_ex attr{};
+    attr.attr = {1, 1, 0};
+    attr.comp_mask =
+        IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD | IBV_SRQ_INIT_ATTR_CQ | IBV_SRQ_INIT_ATTR_TM;
+    attr.srq_type = IBV_SRQT_TM;
+    attr.pd = pd;
+    attr.cq = cq.get();
 
-    EXPECT_FALSE(host.device.device_cap_flags & IBV_DEVICE_XRC);
-    EXPECT_EQ(error_of(ibv_open_xrcd(context, &attr)), EOPNOTSUPP);
-    EXPECT_EQ(create_qp(minimal_qp(cq, IBV_QPT_XRC_SEND)), EOPNOTSUPP);
+    EXPECT_EQ(host.abilities().tm_caps.max_num_tags, 0U);
+    EXPECT_EQ(refusal(ibv_create_srq_ex(context, &attr)), EOPNOTSUPP);
 }
 
-TEST_F(Unsupported, DmaBufAndDeviceMemory) {
-    ibv_alloc_dm_attr attr{page_size, 0, 0};
-
+// This is how libfabric and NCCL decide whether to offer GPU memory.
+TEST_F(Unsupported, DmaBufByDefault) {
     EXPECT_EQ(refusal(ibv_reg_dmabuf_mr(pd, 0, page_size, 0, -1, IBV_ACCESS_LOCAL_WRITE)),
               EOPNOTSUPP);
-    EXPECT_EQ(error_of(ibv_alloc_dm(context, &attr)), EOPNOTSUPP);
 }
 
 TEST_F(Unsupported, SegmentationOffloadBuilder) {

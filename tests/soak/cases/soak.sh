@@ -13,7 +13,8 @@ source "$TOP/tests/debug/injection.sh"
 
 OPERATIONS=('Data.*/Rc*' 'Data.*/U*' 'Atomic.*:Ordering.*' 'Datagram.*:Multicast.*' '*Srq.*'
 	'*Window.*' 'Reregistration.*:*Protection.*' 'Completions.*:Channel.*:*Cq.*' '*State.*'
-	'InvalidRequest.*:ErrorInAChain.*:Unreliable.*' 'NotReady.*:MissingPeer.*' '*Posting.*')
+	'InvalidRequest.*:ErrorInAChain.*:Unreliable.*' 'NotReady.*:MissingPeer.*' '*Posting.*'
+	'Pag*' 'SlowPage.*' 'Xrc*' 'DeviceMemory.*:ParentDomain.*:Import.*' 'Timing.*:AtomicWrite.*')
 RACES=('Process.*' 'Fork.*:Overflow.*' 'Revocation.*' 'Teardown.*' 'Vandal.*' 'DeadCrowd.That*')
 
 # pick WORD...: sets $picked. A subshell would not advance $RANDOM.

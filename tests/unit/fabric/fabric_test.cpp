@@ -62,15 +62,15 @@ TEST_F(Subnet, RefusalsNameTheirCause) {
     start_switch(2);
     add_members(1);
 
-    EXPECT_PRED_FORMAT2(mentions, refusal([](Member& it) { it.interface_mtu = 1145; }),
-                        "MTU of 1145 is too small: this fabric needs 1146");
+    EXPECT_PRED_FORMAT2(mentions, refusal([](Member& it) { it.interface_mtu = 1149; }),
+                        "MTU of 1149 is too small: this fabric needs 1150");
     EXPECT_PRED_FORMAT2(mentions, refusal([&](Member& it) { it.sma.guid = members[0].sma.guid; }),
                         "duplicate GUID 0x0000000000001001: 10.0.0.1 has it too");
     EXPECT_PRED_FORMAT2(mentions, refusal([](Member& it) { it.sma.guid = 0; }), "reserved");
     EXPECT_PRED_FORMAT2(mentions,
                         refusal([](Member& it) { it.peer.address = *Ip::parse("fd00::1"); }),
                         "runs over IPv4");
-    EXPECT_EQ(refusal([](Member& it) { it.interface_mtu = 1146; }), "");
+    EXPECT_EQ(refusal([](Member& it) { it.interface_mtu = 1150; }), "");
     EXPECT_PRED_FORMAT2(mentions, refusal([](Member& /*it*/) {}), "all 2 ports are taken");
 
     Join translated = members.back().join();

@@ -40,11 +40,19 @@ Cq::Cq(const Host& host, int entries, Api api, ibv_comp_channel* channel) {
     }
 
     ibv_cq_init_attr_ex attr{};
+    attr.channel = channel;
+    create_extended(host, entries, attr);
+}
+
+Cq::Cq(const Host& host, int entries, ibv_cq_init_attr_ex attr) {
+    create_extended(host, entries, attr);
+}
+
+void Cq::create_extended(const Host& host, int entries, ibv_cq_init_attr_ex attr) {
     attr.cqe = entries;
     attr.cq_context = this;
-    attr.channel = channel;
-    attr.wc_flags = IBV_WC_EX_WITH_BYTE_LEN | IBV_WC_EX_WITH_IMM | IBV_WC_EX_WITH_QP_NUM |
-                    IBV_WC_EX_WITH_SRC_QP;
+    attr.wc_flags |= IBV_WC_EX_WITH_BYTE_LEN | IBV_WC_EX_WITH_IMM | IBV_WC_EX_WITH_QP_NUM |
+                     IBV_WC_EX_WITH_SRC_QP;
     extended_ = ibv_create_cq_ex(host.context.get(), &attr);
     cq_ = own(ibv_cq_ex_to_cq(extended_), "ibv_create_cq_ex");
 }

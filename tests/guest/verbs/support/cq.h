@@ -16,6 +16,8 @@ void PrintTo(Api api, std::ostream* out);
 class Cq {
 public:
     Cq(const Host& host, int entries, Api api = Api::classic, ibv_comp_channel* channel = nullptr);
+    // An extended one, with more than the usual attributes.
+    Cq(const Host& host, int entries, ibv_cq_init_attr_ex attr);
 
     ibv_cq* get() const { return cq_.get(); }
     ibv_cq_ex* extended() const { return extended_; }
@@ -27,6 +29,8 @@ public:
     void expect_empty() const;
 
 private:
+    void create_extended(const Host& host, int entries, ibv_cq_init_attr_ex attr);
+
     Owned<ibv_cq> cq_;
     ibv_cq_ex* extended_ = nullptr;
 };

@@ -11,11 +11,11 @@ std::shared_ptr<Cq> given_or_new(const std::shared_ptr<Cq>& given, const Host& h
 }
 
 uint64_t operations_of(const EndSpec& spec) {
-    uint64_t operations = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM;
+    uint64_t operations = spec.builders | IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM;
 
     if (spec.type != IBV_QPT_UD)
         operations |= IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
-    if (spec.type == IBV_QPT_RC)
+    if (spec.type == IBV_QPT_RC || spec.type == IBV_QPT_XRC_SEND)
         operations |= IBV_QP_EX_WITH_RDMA_READ | IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP |
                       IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
     if (spec.windows)
@@ -26,19 +26,22 @@ uint64_t operations_of(const EndSpec& spec) {
 
 int required_mask(ibv_qp_type type, ibv_qp_state next) {
     const bool connected = type != IBV_QPT_UD;
-    const bool reliable = type == IBV_QPT_RC;
+    const bool answers = type == IBV_QPT_RC || type == IBV_QPT_XRC_RECV;
+    const bool repeats = type == IBV_QPT_RC || type == IBV_QPT_XRC_SEND;
     int mask = IBV_QP_STATE;
 
     if (next == IBV_QPS_INIT)
         mask |= IBV_QP_PKEY_INDEX | IBV_QP_PORT | (connected ? IBV_QP_ACCESS_FLAGS : IBV_QP_QKEY);
     if (next == IBV_QPS_RTR && connected)
         mask |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
-    if (next == IBV_QPS_RTR && reliable)
+    if (next == IBV_QPS_RTR && answers)
         mask |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
     if (next == IBV_QPS_RTS)
         mask |= IBV_QP_SQ_PSN;
-    if (next == IBV_QPS_RTS && reliable)
-        mask |= IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
+    if (next == IBV_QPS_RTS && (answers || repeats))
+        mask |= IBV_QP_TIMEOUT;
+    if (next == IBV_QPS_RTS && repeats)
+        mask |= IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
     return mask;
 }
 
@@ -59,20 +62,25 @@ InitAttr init_attr_of(const End& end, const EndSpec& spec) {
 End::End(const Host& owner, const EndSpec& spec)
     : host(owner),
       api(spec.api),
-      memory(host.pd, {.size = spec.memory}),
+      memory(host.pd, {.size = spec.memory, .access = spec.access}),
       sent(given_or_new(spec.send_cq, host, spec.send_depth, api)),
-      received(given_or_new(spec.receive_cq, host, spec.receive_depth, api)) {
+      received(given_or_new(spec.receive_cq, host, spec.receive_depth, api)),
+      srq(spec.srq) {
+    ibv_pd* pd = spec.pd ? spec.pd : host.pd.get();
+
     if (spec.type == IBV_QPT_UD)
         grh.emplace(host.pd, RegionSpec{.size = grh_size});
 
-    if (api == Api::classic) {
+    if (api == Api::classic && !spec.xrcd) {
         auto attr = init_attr_of<ibv_qp_init_attr>(*this, spec);
-        qp = own(ibv_create_qp(host.pd.get(), &attr), "ibv_create_qp");
+        qp = own(ibv_create_qp(pd, &attr), "ibv_create_qp");
         cap = attr.cap;
     } else {
         auto attr = init_attr_of<ibv_qp_init_attr_ex>(*this, spec);
         attr.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
-        attr.pd = host.pd.get();
+        attr.comp_mask |= spec.xrcd ? IBV_QP_INIT_ATTR_XRCD : 0;
+        attr.pd = pd;
+        attr.xrcd = spec.xrcd;
         attr.send_ops_flags = operations_of(spec);
         qp = own(ibv_create_qp_ex(host.context.get(), &attr), "ibv_create_qp_ex");
         cap = attr.cap;
@@ -122,6 +130,8 @@ void End::bring_up(const End& other, const Path& path, ibv_qp_state last) {
     if (qp->qp_type == IBV_QPT_UD) {
         ah = host.new_ah(host.route_to(other.host.gid));
         peer = {ah.get(), other.number()};
+    } else if (qp->qp_type == IBV_QPT_XRC_SEND) {
+        peer.srq_number = number_of(other.srq);
     }
 }
 
@@ -169,7 +179,7 @@ void End::post(const Requests& requests) const {
 int End::try_receive(uint64_t id, Slices buffers) const {
     if (grh)
         buffers.insert(buffers.begin(), grh->all());
-    return post_receive(qp.get(), qp->srq, id, buffers);
+    return post_receive(qp.get(), srq, id, buffers);
 }
 
 void End::receive(uint64_t id, const Slices& buffers) const {
@@ -195,6 +205,24 @@ Owned<ibv_srq> new_srq(const Host& host, uint32_t depth, uint32_t sges) {
     ibv_srq_init_attr attr{};
     attr.attr = {depth, sges, 0};
     return own(ibv_create_srq(host.pd.get(), &attr), "ibv_create_srq");
+}
+
+Owned<ibv_srq> new_xrc_srq(const Host& host, ibv_xrcd* xrcd, const Cq& cq) {
+    ibv_srq_init_attr_ex attr{};
+    attr.attr = {256, 6, 0};
+    attr.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD | IBV_SRQ_INIT_ATTR_XRCD |
+                     IBV_SRQ_INIT_ATTR_CQ;
+    attr.srq_type = IBV_SRQT_XRC;
+    attr.pd = host.pd.get();
+    attr.xrcd = xrcd;
+    attr.cq = cq.get();
+    return own(ibv_create_srq_ex(host.context.get(), &attr), "ibv_create_srq_ex");
+}
+
+uint32_t number_of(ibv_srq* srq) {
+    uint32_t number = 0;
+    check(ibv_get_srq_num(srq, &number), "ibv_get_srq_num");
+    return number;
 }
 
 int post_receive(ibv_qp* qp, ibv_srq* srq, uint64_t id, const Slices& buffers) {

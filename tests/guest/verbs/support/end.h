@@ -17,9 +17,16 @@ struct EndSpec {
     uint32_t sges = 4;
     uint32_t inline_size = 0;
     size_t memory = 16 * KiB;
+    unsigned access = full_access;
     bool signal_all = false;
     // Lets the extended API bind and invalidate.
     bool windows = false;
+    // More builders for that API, as enum ibv_qp_create_send_ops_flags.
+    uint64_t builders = 0;
+    // For the QP, in place of the host's.
+    ibv_pd* pd = nullptr;
+    // An XRC receiver needs both. The SRQ's CQ must be the receive CQ.
+    ibv_xrcd* xrcd = nullptr;
     ibv_srq* srq = nullptr;
     // By default each queue gets a CQ of its own.
     std::shared_ptr<Cq> send_cq{};
@@ -76,6 +83,7 @@ struct End {
     std::optional<Region> grh;
     const std::shared_ptr<Cq> sent;
     const std::shared_ptr<Cq> received;
+    ibv_srq* const srq;
     Owned<ibv_ah> ah;
     Destination peer;
     ibv_qp_cap cap{};
@@ -91,6 +99,8 @@ void connect(End& one, End& other, const Path& path = {});
 // The least that ibv_create_qp accepts.
 ibv_qp_init_attr minimal_qp(const Cq& cq, ibv_qp_type type = IBV_QPT_RC);
 Owned<ibv_srq> new_srq(const Host& host, uint32_t depth, uint32_t sges = 1);
+Owned<ibv_srq> new_xrc_srq(const Host& host, ibv_xrcd* xrcd, const Cq& cq);
+uint32_t number_of(ibv_srq* srq);
 int post_receive(ibv_qp* qp, ibv_srq* srq, uint64_t id, const Slices& buffers);
 
 }  // namespace verbs

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "host.h"
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <poll.h>
+#include <unistd.h>
 
 #include <array>
 #include <chrono>
@@ -112,6 +114,14 @@ void Release::operator()(ibv_ah* ah) const {
     released(ibv_destroy_ah(ah), "ibv_destroy_ah");
 }
 
+void Release::operator()(ibv_xrcd* xrcd) const {
+    released(ibv_close_xrcd(xrcd), "ibv_close_xrcd");
+}
+
+void Release::operator()(ibv_dm* dm) const {
+    released(ibv_free_dm(dm), "ibv_free_dm");
+}
+
 void wait_until(const std::function<bool()>& done, const char* what) {
     static const auto patience = 20s * std::stoi(setting("SLOWDOWN", "1"));
 
@@ -147,8 +157,33 @@ Host::Host(const std::string& side)
     lid_by_guid[gid.global.interface_id] = port.lid;
 }
 
+Host::Host(const Host& owner, uint32_t pd_handle)
+    : context(own(ibv_import_device(dup(owner.context->cmd_fd)), "ibv_import_device")),
+      pd(own(ibv_import_pd(context.get(), pd_handle), "ibv_import_pd")),
+      device(owner.device),
+      port(owner.port),
+      gid_index(owner.gid_index),
+      gid(owner.gid),
+      is_imported(true) {}
+
+Host::~Host() {
+    if (is_imported)
+        ibv_unimport_pd(pd.release());
+}
+
 Owned<ibv_pd> Host::new_pd() const {
     return own(ibv_alloc_pd(context.get()), "ibv_alloc_pd");
+}
+
+Owned<ibv_xrcd> Host::open_xrcd(int fd) const {
+    ibv_xrcd_init_attr attr{IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, fd, O_CREAT};
+    return own(ibv_open_xrcd(context.get(), &attr), "ibv_open_xrcd");
+}
+
+ibv_device_attr_ex Host::abilities() const {
+    ibv_device_attr_ex attr{};
+    check(ibv_query_device_ex(context.get(), nullptr, &attr), "ibv_query_device_ex");
+    return attr;
 }
 
 ibv_ah_attr Host::route_to(const ibv_gid& destination) const {

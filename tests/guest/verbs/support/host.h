@@ -39,6 +39,8 @@ struct Release {
     void operator()(ibv_srq* srq) const;
     void operator()(ibv_qp* qp) const;
     void operator()(ibv_ah* ah) const;
+    void operator()(ibv_xrcd* xrcd) const;
+    void operator()(ibv_dm* dm) const;
 };
 
 template <class Object>
@@ -51,6 +53,14 @@ template <class Object>
 Owned<Object> own(Object* object, const char* verb) {
     check(error_of(object), verb);
     return Owned<Object>(object);
+}
+
+// The same, having released what the verb should not have made.
+template <class Object>
+int refusal(Object* object) {
+    const int error = error_of(object);
+    const Owned<Object> unwanted(object);
+    return error;
 }
 
 // Throws if `done` is still false after a generous time.
@@ -69,8 +79,14 @@ constexpr uint32_t mtu_bytes(ibv_mtu mtu) {
 struct Host {
     // `side` completes the names VERBS_DEVICE_ and VERBS_GID_ in the environment.
     explicit Host(const std::string& side);
+    // Imports the context of `owner`, and a PD of it.
+    Host(const Host& owner, uint32_t pd_handle);
+    ~Host();
 
     Owned<ibv_pd> new_pd() const;
+    // Shared by all who name the same file.
+    Owned<ibv_xrcd> open_xrcd(int fd = -1) const;
+    ibv_device_attr_ex abilities() const;
     // On InfiniBand it has a GRH only if VERBS_GRH is set, and leads to a Host of this process.
     ibv_ah_attr route_to(const ibv_gid& destination) const;
     bool sends_grh() const;
@@ -87,6 +103,7 @@ struct Host {
     ibv_port_attr port{};
     int gid_index;
     ibv_gid gid{};
+    bool is_imported = false;
 };
 
 }  // namespace verbs

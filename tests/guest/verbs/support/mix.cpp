@@ -32,9 +32,9 @@ void post_some(const End& from, std::span<const Request>& left, size_t count) {
 
 }  // namespace
 
-Mixer::Mixer(const Host& from, const Host& to, uint32_t seed)
-    : local_{Region(from.pd, {.size = arena_size})},
-      remote_{Region(to.pd, {.size = arena_size})},
+Mixer::Mixer(const Host& from, const Host& to, uint32_t seed, unsigned access)
+    : local_{Region(from.pd, {.size = arena_size, .access = access})},
+      remote_{Region(to.pd, {.size = arena_size, .access = access})},
       random_(seed) {}
 
 Requests Mixer::next_round() {
@@ -98,9 +98,9 @@ Request Mixer::next_request() {
     return request;
 }
 
-Mix::Mix(const Host& a, const Host& b, uint32_t seed, Api api, const Path& path)
-    : outward_(a, b, 2 * seed),
-      inward_(b, a, 2 * seed + 1),
+Mix::Mix(const Host& a, const Host& b, uint32_t seed, Api api, const Path& path, unsigned access)
+    : outward_(a, b, 2 * seed, access),
+      inward_(b, a, 2 * seed + 1, access),
       near_(a, spec_for(api)),
       far_(b, spec_for(api)) {
     connect(near_, far_, path);

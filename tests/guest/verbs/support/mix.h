@@ -12,7 +12,7 @@ namespace verbs {
 // atomics act on the first word of the remote arena.
 class Mixer {
 public:
-    Mixer(const Host& from, const Host& to, uint32_t seed);
+    Mixer(const Host& from, const Host& to, uint32_t seed, unsigned access = full_access);
 
     Requests next_round();
     size_t below(size_t limit) { return random_() % limit; }
@@ -34,7 +34,8 @@ private:
 
 class Mix {
 public:
-    Mix(const Host& a, const Host& b, uint32_t seed, Api api = Api::classic, const Path& path = {});
+    Mix(const Host& a, const Host& b, uint32_t seed, Api api = Api::classic, const Path& path = {},
+        unsigned access = full_access);
 
     // Checks every completion and every byte.
     void run_round();

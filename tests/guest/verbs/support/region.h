@@ -14,6 +14,7 @@ namespace verbs {
 constexpr unsigned remote_access =
     IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
 constexpr unsigned full_access = IBV_ACCESS_LOCAL_WRITE | remote_access;
+constexpr unsigned paged_access = full_access | IBV_ACCESS_ON_DEMAND;
 
 class Region;
 

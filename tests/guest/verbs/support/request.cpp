@@ -27,6 +27,7 @@ ibv_send_wr to_send_wr(const Request& request, ibv_qp_type type, const Destinati
     else if (request.opcode != IBV_WR_BIND_MW)
         wr.invalidate_rkey = request.key;
 
+    wr.qp_type.xrc.remote_srqn = request.destination.value_or(peer).srq_number;
     if (type == IBV_QPT_UD) {
         const Destination to = request.destination.value_or(peer);
         wr.wr.ud = {to.ah, to.qp_number, to.qkey};
@@ -151,6 +152,8 @@ void build_extended(ibv_qp_ex* qp, const Requests& requests, const Destination& 
             const Destination to = request.destination.value_or(peer);
             ibv_wr_set_ud_addr(qp, to.ah, to.qp_number, to.qkey);
         }
+        if (qp->qp_base.qp_type == IBV_QPT_XRC_SEND)
+            ibv_wr_set_xrc_srqn(qp, request.destination.value_or(peer).srq_number);
         if (request.opcode != IBV_WR_LOCAL_INV && request.opcode != IBV_WR_BIND_MW)
             build_data(qp, request);
     }

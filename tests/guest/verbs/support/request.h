@@ -12,6 +12,7 @@ struct Destination {
     ibv_ah* ah = nullptr;
     uint32_t qp_number = 0;
     uint32_t qkey = default_qkey;
+    uint32_t srq_number = 0;
 };
 
 struct Request {
@@ -37,7 +38,7 @@ struct Request {
     uint32_t key = 0;
     ibv_mw* window = nullptr;
     ibv_mw_bind_info binding{};
-    // For datagrams, in place of the QP's usual peer.
+    // For datagrams and XRC, in place of the QP's usual peer.
     std::optional<Destination> destination{};
 };
 
