@@ -18,6 +18,7 @@ SEED := 1## the number that fixes the order of its steps
 
 VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 CXXFLAGS ?= -O2 -g
+STRIP ?= strip
 override CPPFLAGS += -Iinclude
 override CXXFLAGS += -std=c++20 -Wall -Wextra -Wshadow -Werror
 
@@ -96,12 +97,12 @@ guest-files: guest-provider
 		directory=$$(scripts/kernel $$kernel) || exit; \
 		echo "Building the module for Linux $${directory##*/}" >&2; \
 		$(MAKE) install-module KDIR=$$directory/build DESTDIR=$(BUILD)/stage || exit; \
-		strip --strip-debug $(BUILD)/stage/lib/modules/$${directory##*/}/updates/weft.ko || exit; \
+		$(STRIP) --strip-debug $(BUILD)/stage/lib/modules/$${directory##*/}/updates/weft.ko || exit; \
 	done
 
 guest-provider: provider tools $(SUBNET_PROGRAMS)
 	@$(MAKE) install-provider install-tools DESTDIR=$(BUILD)/stage
-	@strip $(BUILD)/stage/usr/bin/weft
+	@$(STRIP) $(BUILD)/stage/usr/bin/weft
 
 test-programs: $(HOST_TESTS) $(GUEST_PROGRAMS)
 

@@ -7,6 +7,8 @@ TOP=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/weft
 # Debian leaves depmod and modprobe off an ordinary user's path.
 PATH=$PATH:/usr/sbin:/sbin
+# "rep movsb" is slow in emulation.
+QUICK_CPU=max,la57=off,erms=off,fsrm=off
 
 die() {
 	echo "${0##*/}: $*" >&2
@@ -37,10 +39,20 @@ unpack_packages() {
 	done
 }
 
+# debian_mirror [LABEL]
 debian_mirror() {
 	# shellcheck disable=SC2016
-	apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p | grep . ||
+	apt-get indextargets --format '$(REPO_URI)' "Label: ${1:-Debian}" | sed -n 1p | grep . ||
 		die "apt knows no Debian mirror: run apt-get update"
+}
+
+# /dev/kvm can exist on a virtual machine that cannot nest, and crashes guests there.
+accelerator() {
+	if [[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
+		echo kvm
+	else
+		echo tcg,thread=multi
+	fi
 }
 
 # prepare_kernel DIRECTORY RELEASE HEADERS: for one that was unpacked from Debian's packages.
