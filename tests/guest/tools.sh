@@ -12,9 +12,14 @@ address_of() {
 	if ((FAMILY == 4)); then echo "${IP4[$1]}"; else echo "${IP6[$1]}"; fi
 }
 
+# has_cm_listener [HOST]
+has_cm_listener() {
+	[[ $(${1:+on "$1"} rdma resource show cm_id) == *LISTEN* ]]
+}
+
 # Whether a TCP socket or an rdma_cm identifier listens on a host.
 is_listening() {
-	[[ -n $(ss -N "$1" -Hltn) || $(on "$1" rdma resource show cm_id) == *LISTEN* ]]
+	[[ -n $(ss -N "$1" -Hltn) ]] || has_cm_listener "$1"
 }
 
 # start_server COMMAND...: starts it on the first CPU and waits until $READY succeeds.
