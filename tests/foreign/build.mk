@@ -2,7 +2,7 @@
 #
 # Weft on other architectures, with the cases that need only stock programs.
 
-FOREIGN_TESTS := /(device|pingpong|cm|perftest)/|/rxe/cm|/admin/|/doctor/healthy
+FOREIGN_TESTS := /(device|pingpong|cm|perftest)/|/rxe/cm|/admin/add|/doctor/healthy
 
 .PHONY: test-arm64 test-i386
 
