@@ -10,7 +10,7 @@ nothing_is_left() {
 }
 
 kmalloc_leaks() {
-	grep -q ' age=' /sys/kernel/debug/slab/kmalloc-64/alloc_traces ||
+	grep -q ' age=' /sys/kernel/debug/slab/kmalloc-256/alloc_traces ||
 		fail "the kernel does not record who allocates"
 	rmmod weft
 	trap 'cat /run/leaks' EXIT

@@ -38,9 +38,9 @@ with_changed_module() {
 
 healthy() {
 	two_hosts
-	exits 0 'ok +provider .*ok +peer .*ok +path-mtu +packets of 1088 bytes' \
+	exits 0 'ok +provider .*ok +peer .*ok +path-mtu +packets of 1092 bytes' \
 		on a "${AS_NOBODY[@]}" weft doctor "${IP4[b]}"
-	exits 0 'ok +peer .*ok +path-mtu +packets of 1108 bytes' weft doctor --netns a "${IP6[b]}"
+	exits 0 'ok +peer .*ok +path-mtu +packets of 1112 bytes' weft doctor --netns a "${IP6[b]}"
 }
 
 kernel() {
@@ -152,7 +152,7 @@ blocked_port() {
 path_mtu() {
 	MTU=9000 two_hosts
 	ip -n b link set eth0 mtu 1500
-	finds path-mtu '4160 bytes, for an RDMA MTU of 4096, do not' 'one MTU' on a weft doctor "${IP4[b]}"
+	finds path-mtu '4164 bytes, for an RDMA MTU of 4096, do not' 'one MTU' on a weft doctor "${IP4[b]}"
 }
 
 testcase healthy healthy
