@@ -40,4 +40,9 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define dma_buf_vunmap_unlocked	dma_buf_vunmap
 #endif
 
+#ifndef WEFT_HAVE_WQ_PERCPU
+#define WQ_PERCPU	0
+#define system_dfl_wq	system_unbound_wq
+#endif
+
 #endif /* WEFT_COMPAT_H */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Runs the agents under a lock, and tells the data path and the RDMA core what has changed. */
 
+#include "compat/compat.h"
 #include "subnet/subnet.h"
 #include "subnet/trap.h"
 
@@ -86,7 +87,7 @@ static void remove_device(struct work_struct *work)
 /* For when its interface goes. Does nothing unless the device is registered. */
 void weft_subnet_remove_device(struct weft_subnet *subnet)
 {
-	if (ib_device_try_get(subnet->ib) && !queue_work(system_unbound_wq, &subnet->removal))
+	if (ib_device_try_get(subnet->ib) && !queue_work(system_dfl_wq, &subnet->removal))
 		ib_device_put(subnet->ib);
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* QP 0 is the RDMA core's, so a trap goes straight to the link, as hardware would send it. */
 
+#include "compat/compat.h"
 #include "engine/host.h"
 #include "link/transmit.h"
 #include "subnet/trap.h"
@@ -15,7 +16,7 @@ void weft_trap_raise(struct weft_subnet *subnet, bool new_description)
 
 	weft_sma_open_trap(&subnet->sma, new_description);
 	subnet->traps_left = MAX_TRAPS;
-	mod_delayed_work(system_unbound_wq, &subnet->trap, 0);
+	mod_delayed_work(system_dfl_wq, &subnet->trap, 0);
 }
 
 static void send_smp(struct weft_port *port, struct weft_path *path, const u8 *mad)
@@ -55,7 +56,7 @@ void weft_trap_work(struct work_struct *work)
 	path.dlid = weft_port_info_get(&subnet->sma.port, WEFT_PORT_SM_LID);
 	path.sl = weft_port_info_get(&subnet->sma.port, WEFT_PORT_SM_SL);
 	if (due && --subnet->traps_left)
-		queue_delayed_work(system_unbound_wq, &subnet->trap, msecs_to_jiffies(RETRY_MS));
+		queue_delayed_work(system_dfl_wq, &subnet->trap, msecs_to_jiffies(RETRY_MS));
 	spin_unlock_irq(&subnet->lock);
 
 	if (due)

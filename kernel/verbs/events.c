@@ -4,6 +4,7 @@
  * locks, since it may well post or modify the QP. So all run from a workqueue.
  */
 
+#include "compat/compat.h"
 #include "verbs/events.h"
 
 struct workqueue_struct *weft_events_queue;
@@ -49,7 +50,8 @@ void weft_events_close(struct weft_events *events)
 /* Storage clients wait for completions while they reclaim memory. */
 int weft_events_init(void)
 {
-	weft_events_queue = alloc_workqueue("weft_events", WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
+	weft_events_queue = alloc_workqueue("weft_events",
+					    WQ_PERCPU | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
 	return weft_events_queue ? 0 : -ENOMEM;
 }
 
