@@ -64,35 +64,32 @@ ibv_device_attr from_kernel(const ib_uverbs_query_device_resp& device) {
     return attributes;
 }
 
+// The library goes on to open a file for the context's events.
+int set_up(ibv_context* context, uint16_t method_id, uint16_t vectors_id) {
+    Method method(UVERBS_OBJECT_DEVICE, method_id);
+
+    method.add_output(vectors_id, context->num_comp_vectors);
+    if (const int error = method.call(context))
+        return error;
+
+    auto* self = new (abi::context_data(context))
+        Context{.is_imported = method_id == UVERBS_METHOD_QUERY_CONTEXT};
+    return open_doorbell(context, self->doorbell_fd);
+}
+
 }  // namespace
 
 int Context::ring(unsigned long doorbell, uint32_t qp_num) const noexcept {
     return ioctl(doorbell_fd, doorbell, static_cast<unsigned long>(qp_num)) == 0 ? 0 : errno;
 }
 
+// On Linux 7 the older command fails if it is sent by ioctl.
 int open_context(ibv_context* context) {
-    const ib_uverbs_get_context request{};
-    ib_uverbs_get_context_resp response{};
-
-    if (const int error = execute(context, {IB_USER_VERBS_CMD_GET_CONTEXT, request, response}))
-        return error;
-    context->async_fd = static_cast<int>(response.async_fd);
-    context->num_comp_vectors = count(response.num_comp_vectors);
-
-    auto* self = new (abi::context_data(context)) Context();
-    return open_doorbell(context, self->doorbell_fd);
+    return set_up(context, UVERBS_METHOD_GET_CONTEXT, UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS);
 }
 
-// The library goes on to open a file for its events.
 int import_context(ibv_context* context) {
-    Method method(UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_CONTEXT);
-
-    method.add_output(UVERBS_ATTR_QUERY_CONTEXT_NUM_COMP_VECTORS, context->num_comp_vectors);
-    if (const int error = method.call(context))
-        return error;
-
-    auto* self = new (abi::context_data(context)) Context{.is_imported = true};
-    return open_doorbell(context, self->doorbell_fd);
+    return set_up(context, UVERBS_METHOD_QUERY_CONTEXT, UVERBS_ATTR_QUERY_CONTEXT_NUM_COMP_VECTORS);
 }
 
 void close_context(ibv_context* context) {

@@ -113,7 +113,10 @@ int FakeKernel::on_ioctl(unsigned long request, void* argument) {
     const auto made = std::ranges::find(list, 0, &ib_uverbs_attr::attr_id);
     switch (header.object_id) {
     case UVERBS_OBJECT_DEVICE:
-        return header.method_id == UVERBS_METHOD_INVOKE_WRITE ? invoke(attributes) : EOPNOTSUPP;
+        if (header.method_id == UVERBS_METHOD_INVOKE_WRITE)
+            return invoke(attributes);
+        write_output(attributes.at(UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS), to_bytes(3));
+        return context_error;
     case UVERBS_OBJECT_CQ:
         made->data = create_cq(attributes);
         return 0;
@@ -153,8 +156,6 @@ int FakeKernel::invoke(Attributes& attributes) {
 
 FakeKernel::Reply FakeKernel::run(uint32_t command, const Bytes& request) {
     switch (command) {
-    case IB_USER_VERBS_CMD_GET_CONTEXT:
-        return {to_bytes(ib_uverbs_get_context_resp{static_cast<uint32_t>(open_file()), 3})};
     case IB_USER_VERBS_CMD_RESIZE_CQ:
         return resize_cq(from_bytes<ib_uverbs_resize_cq>(request));
     case IB_USER_VERBS_CMD_MODIFY_QP:

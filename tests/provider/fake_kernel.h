@@ -95,6 +95,7 @@ public:
 
     std::vector<Doorbell> doorbells;
     std::map<uint32_t, int> command_errors;
+    int context_error = 0;
     int doorbell_error = 0;
     int mmap_error = 0;
 

@@ -25,13 +25,13 @@ TEST_F(Objects, ContextClosesItsFiles) {
 
     ASSERT_TRUE(other);
     EXPECT_EQ(other->num_comp_vectors, 3);
-    EXPECT_EQ(open_files(), before + 2);
+    EXPECT_EQ(open_files(), before + 1);
     ibv_close_device(other);
     EXPECT_EQ(open_files(), before);
 }
 
 TEST_F(Objects, OpeningGivesTheKernelsError) {
-    kernel.command_errors[IB_USER_VERBS_CMD_GET_CONTEXT] = EPERM;
+    kernel.context_error = EPERM;
     EXPECT_EQ(refusal(ibv_open_device(&device.verbs)), EPERM);
 }
 
