@@ -39,10 +39,10 @@ unpack_packages() {
 	done
 }
 
-# debian_mirror [LABEL]
+# debian_mirror LABEL
 debian_mirror() {
 	# shellcheck disable=SC2016
-	apt-get indextargets --format '$(REPO_URI)' "Label: ${1:-Debian}" | sed -n 1p | grep . ||
+	apt-get indextargets --format '$(REPO_URI)' "Label: $1" | sed -n 1p | grep . ||
 		die "apt knows no Debian mirror: run apt-get update"
 }
 

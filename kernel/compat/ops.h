@@ -44,14 +44,14 @@ static inline struct ib_mr *weft_compat_register_mr(struct ib_pd *pd, u64 start,
 }
 
 #ifdef WEFT_HAVE_REG_DMABUF_BUNDLE
-#define weft_compat_attrs struct uverbs_attr_bundle
+#define weft_compat_attrs uverbs_attr_bundle
 #else
-#define weft_compat_attrs struct ib_udata
+#define weft_compat_attrs ib_udata
 #endif
 
 static inline struct ib_mr *weft_compat_register_dmabuf(struct ib_pd *pd, u64 offset, u64 length,
 							u64 iova, int fd, int access,
-							weft_compat_attrs *unused)
+							struct weft_compat_attrs *unused)
 {
 	return weft_dmabuf_register(pd, offset, length, iova, fd, access, NULL, NULL);
 }

@@ -13,7 +13,7 @@
 	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
 
 /* The core's IB_ACCESS_FLUSH_GLOBAL, which older kernels lack and so refuse for a region. */
-#define WEFT_ACCESS_FLUSH	(1U << 8)
+#define WEFT_ACCESS_FLUSH	0x100U
 
 struct weft_paging;
 

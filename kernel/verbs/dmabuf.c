@@ -60,7 +60,7 @@ static bool is_mapped_soundly(const void *start, size_t size)
 	const void *at, *end = start + size;
 
 	for (at = start; at < end && is_vmalloc_addr(at); at += PAGE_SIZE) {
-		const struct page *page = vmalloc_to_page(at);
+		struct page *page = vmalloc_to_page(at);
 
 		if (page && PageHead(page) &&
 		    (at + PAGE_SIZE >= end || vmalloc_to_page(at + PAGE_SIZE) == page))

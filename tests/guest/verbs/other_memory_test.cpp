@@ -14,19 +14,19 @@ namespace verbs {
 namespace {
 
 constexpr size_t size = 16 * KiB;
-constexpr size_t length = 2 * page_size + 8;
+constexpr size_t span = 2 * page_size + 8;
 
 struct OtherMemory : Connected {
     // Writes to a region of host B's, and reads it back. Returns what must now be there.
     std::vector<uint8_t> write_and_read(const ibv_mr* mr, uint64_t address) const {
-        const Slice source = near.at(0, length);
-        const Slice target = far.at(0, length).with_key(mr->rkey).with_address(address);
+        const Slice source = near.at(0, span);
+        const Slice target = far.at(0, span).with_key(mr->rkey).with_address(address);
         const Region copy(a.pd);
 
         model_copy({source}, {copy.all()});
         near.post(
             {{.opcode = IBV_WR_RDMA_WRITE, .local = {source}, .remote = {target}},
-             {.opcode = IBV_WR_RDMA_READ, .local = {copy.at(0, length)}, .remote = {target}}});
+             {.opcode = IBV_WR_RDMA_READ, .local = {copy.at(0, span)}, .remote = {target}}});
         near.sent->expect(0);
         near.sent->expect(0);
         return {source.bytes.begin(), source.bytes.end()};
@@ -48,20 +48,20 @@ struct DeviceMemory : OtherMemory {
 };
 
 TEST_F(DeviceMemory, CarriesData) {
-    const auto mr = own(cover(64, length + 8), "ibv_reg_dm_mr");
+    const auto mr = own(cover(64, span + 8), "ibv_reg_dm_mr");
     const std::vector<uint8_t> written = write_and_read(mr.get(), 8);
-    std::vector<uint8_t> found(length);
+    std::vector<uint8_t> found(span);
 
-    check(ibv_memcpy_from_dm(found.data(), dm.get(), 72, length), "ibv_memcpy_from_dm");
+    check(ibv_memcpy_from_dm(found.data(), dm.get(), 72, span), "ibv_memcpy_from_dm");
     EXPECT_EQ(found, written);
 
-    check(ibv_memcpy_to_dm(dm.get(), 64, far.at(0, 0).bytes.data(), length), "ibv_memcpy_to_dm");
+    check(ibv_memcpy_to_dm(dm.get(), 64, far.at(0, 0).bytes.data(), span), "ibv_memcpy_to_dm");
     transfer(far, near,
-             {{.local = {far.at(0, length).with_key(mr->lkey).with_address(0)},
-               .remote = {near.at(0, length)}}});
+             {{.local = {far.at(0, span).with_key(mr->lkey).with_address(0)},
+               .remote = {near.at(0, span)}}});
     expect_failure({.opcode = IBV_WR_RDMA_READ,
                     .local = {near.at(0, 8)},
-                    .remote = {far.at(0, 8).with_key(mr->rkey).with_address(length + 1)}},
+                    .remote = {far.at(0, 8).with_key(mr->rkey).with_address(span + 1)}},
                    IBV_WC_REM_ACCESS_ERR);
 }
 
@@ -103,9 +103,9 @@ struct Dmabuf : OtherMemory {
 
     void expect_to_carry_data(const ibv_mr* mr) const {
         const std::vector<uint8_t> written = write_and_read(mr, 0x10000 + 100);
-        std::vector<uint8_t> found(length);
+        std::vector<uint8_t> found(span);
 
-        ASSERT_EQ(pread(file, found.data(), length, 100), ssize_t{length});
+        ASSERT_EQ(pread(file, found.data(), span, 100), ssize_t{span});
         EXPECT_EQ(found, written);
     }
 
@@ -119,7 +119,7 @@ struct DmabufOfHugePages : Dmabuf {
 
 // Some kernels map these wrongly.
 TEST_F(DmabufOfHugePages, IsRefusedOrRight) {
-    const Owned<ibv_mr> mr(cover(buffer, 100, length));
+    const Owned<ibv_mr> mr(cover(buffer, 100, span));
 
     if (mr)
         expect_to_carry_data(mr.get());
@@ -128,7 +128,7 @@ TEST_F(DmabufOfHugePages, IsRefusedOrRight) {
 }
 
 TEST_F(Dmabuf, CarriesDataAfterItsFdIsClosed) {
-    const auto mr = own(cover(buffer, 100, length), "ibv_reg_dmabuf_mr");
+    const auto mr = own(cover(buffer, 100, span), "ibv_reg_dmabuf_mr");
 
     close(std::exchange(buffer, -1));
     expect_to_carry_data(mr.get());

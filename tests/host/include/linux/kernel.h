@@ -13,7 +13,7 @@
 #define NSEC_PER_SEC	1000000000L
 
 #define likely(truth)		__builtin_expect(!!(truth), 1)
-#define noinline		__attribute__((__noinline__))
+#define noinline		__attribute((__noinline__))
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 
 #endif /* HOST_LINUX_KERNEL_H */
