@@ -129,7 +129,7 @@ settings() {
 	! set_device a max_rd_atomic 129 || fail "the kernel took a depth of 129"
 }
 
-testcase add-and-remove add_and_remove
+ONCE=1 testcase add-and-remove add_and_remove
 LONG=1 testcase beside-rxe beside_rxe
 ONCE=1 testcase lasting lasting
 ONCE=1 testcase full-disk full_disk

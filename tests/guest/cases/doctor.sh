@@ -155,7 +155,7 @@ path_mtu() {
 	finds path-mtu '4164 bytes, for an RDMA MTU of 4096, do not' 'one MTU' on a weft doctor "${IP4[b]}"
 }
 
-testcase healthy healthy
+ONCE=1 testcase healthy healthy
 ONCE=1 testcase kernel kernel
 ONCE=1 testcase secure-boot secure_boot
 ONCE=1 testcase udp-port udp_port

@@ -267,7 +267,7 @@ removal() {
 	wait_for manager_forgot weft_b
 }
 
-ONCE=1 TIMEOUT=180 testcase switch-restarts switch_restarts
+LONG=1 TIMEOUT=180 testcase switch-restarts switch_restarts
 ONCE=1 TIMEOUT=120 testcase refusals refusals
 LONG=1 testcase two-ip-versions name_with_two_versions
 LONG=1 TIMEOUT=300 testcase backup-switch backup_switch

@@ -281,7 +281,7 @@ several_switches() {
 }
 
 TIMEOUT=120 testcase comes-up comes_up
-ONCE=1 TIMEOUT=180 testcase diagnostics diagnostics
+LONG=1 TIMEOUT=180 testcase diagnostics diagnostics
 LONG=1 TIMEOUT=180 testcase ipoib ipoib
 ONCE=1 TIMEOUT=120 testcase partitions partitions
 LONG=1 TIMEOUT=300 testcase verbs with_grh all_verbs "-$BY_NAME:$ROCE_ONLY"

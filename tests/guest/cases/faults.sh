@@ -103,7 +103,7 @@ ONCE=1 testcase quotas quotas
 LONG=1 testcase root-quota between_hosts faults_test 'Quota.EvenRoot*'
 
 LONG=1 testcase two-to-one-1-percent two_to_one 1% 3
-ONCE=1 testcase two-to-one-10-percent two_to_one 10% 3
+LONG=1 testcase two-to-one-10-percent two_to_one 10% 3
 ONCE=1 TIMEOUT=120 testcase churn between_hosts churn 200
 ONCE=1 TIMEOUT=120 testcase 1000-qps many_qps 1000
 LONG=1 TIMEOUT=120 testcase slow-link many_qps_on_slow_link

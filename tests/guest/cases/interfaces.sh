@@ -249,7 +249,7 @@ refusals() {
 	pingpong rc 4096
 }
 
-ONCE=1 testcase device-per-vlan device_per_vlan
+LONG=1 testcase device-per-vlan device_per_vlan
 LONG=1 testcase vlan-above-device vlan_above_device
 ONCE=1 testcase macvlan stacked macvlan mode bridge
 LONG=1 testcase ipvlan stacked ipvlan mode l2

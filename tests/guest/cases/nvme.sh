@@ -102,7 +102,7 @@ link_down_under_load() {
 }
 
 ONCE=1 TIMEOUT=120 testcase verify verify
-ONCE=1 TIMEOUT=120 testcase link-down-under-load link_down_under_load
+LONG=1 TIMEOUT=120 testcase link-down-under-load link_down_under_load
 LONG=1 TIMEOUT=120 testcase reconnect reconnect_for 10
 LONG=1 TIMEOUT=120 testcase reconnect-one-cpu on_one_cpu reconnect_for 10
 LONG=1 TIMEOUT=240 testcase depths-under-contention depths_under_contention 1 4 16 64 256 1024

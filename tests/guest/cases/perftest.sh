@@ -16,7 +16,7 @@ batched() {
 	done
 }
 
-testcase bandwidth batched every_bandwidth_test
+ONCE=1 testcase bandwidth batched every_bandwidth_test
 ONCE=1 testcase latency between_hosts every_latency_test
 
 LONG=1 FAMILY=6 testcase write-bw-ipv6-both-ways batched perftest write bw 65536 --bidirectional

@@ -23,4 +23,4 @@ suite() {
 	expect_counter weft_a rx_packets -ge 1000
 }
 
-TIMEOUT=240 testcase suite suite
+ONCE=1 TIMEOUT=240 testcase suite suite

@@ -53,5 +53,5 @@ answers_marks() {
 	expect_counter weft_a ecn_window_cuts -ge $((cuts + 5))
 }
 
-testcase selective resends_only_losses
+ONCE=1 testcase selective resends_only_losses
 LONG=1 testcase ecn answers_marks

@@ -14,5 +14,5 @@ in_containers() {
 
 ONCE=1 testcase info between_hosts ucx_lists_transports
 ONCE=1 TIMEOUT=120 testcase rc between_hosts ucx_operations rc
-ONCE=1 TIMEOUT=120 testcase ud between_hosts ucx_operations ud
-ONCE=1 testcase container between_hosts in_containers
+LONG=1 TIMEOUT=120 testcase ud between_hosts ucx_operations ud
+LONG=1 testcase container between_hosts in_containers

@@ -43,4 +43,4 @@ icrc() {
 	/usr/bin/python3 "$TOP/tests/guest/check_icrc.py" /run/wire.pcap
 }
 
-ONCE=1 TIMEOUT=120 testcase icrc icrc
+LONG=1 TIMEOUT=120 testcase icrc icrc

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-HOST_TESTS += tests/guest/two-guests/two-guests
+HOST_TESTS += $(if $(ALL),tests/guest/two-guests/two-guests)
