@@ -94,9 +94,11 @@ static bool icrc_matches(const struct weft_segments *segments, struct weft_envel
 {
 	const u8 *packet = segment + segments->prefix_size;
 	u32 length = packet_length(segments, size);
+	u32 icrc = weft_icrc(envelope, weft_segments_next_id(segments), packet, length);
+	u32 found = get_unaligned_le32(packet + length);
 
-	return weft_icrc(envelope, weft_segments_next_id(segments), packet, length) ==
-	       get_unaligned_le32(packet + length);
+	return found == icrc || (length == WEFT_FLUSH_SIZE && packet[0] == WEFT_OP_FLUSH &&
+				 found == weft_icrc_as_rxe(icrc, packet));
 }
 
 /*

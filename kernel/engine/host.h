@@ -19,7 +19,8 @@ struct weft_recv;
 
 /*
  * Room for one packet of @length bytes, from the BTH to the end of the pad, or
- * NULL if the link has none now. The packet is sent only if it is committed.
+ * NULL if the link has none now. The packet is sent only if it is committed. It
+ * then has its ICRC behind it, and stays in place until the host is next called.
  */
 u8 *weft_host_reserve(struct weft_tx *tx, u32 length);
 void weft_host_commit(struct weft_tx *tx);

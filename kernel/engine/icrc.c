@@ -125,3 +125,9 @@ u32 weft_icrc(struct weft_envelope *envelope, u16 ip_id, const u8 *packet, u32 l
 
 	return ~weft_crc(routine, crc, packet + WEFT_BTH_SIZE, length - WEFT_BTH_SIZE);
 }
+
+/* rxe takes the headers of a flush for its payload too, and so covers them once more. */
+u32 weft_icrc_as_rxe(u32 icrc, const u8 *flush)
+{
+	return ~crc32_le(~icrc, flush, WEFT_FLUSH_SIZE);
+}

@@ -28,6 +28,7 @@ void weft_envelope_init(struct weft_envelope *envelope, const void *ip, const vo
 void weft_envelope_init_framed(struct weft_envelope *envelope, const u8 *prefix, u32 prefix_size);
 u32 weft_icrc_begin(enum weft_crc_routine routine, struct weft_envelope *envelope, u16 ip_id,
 		    const u8 *packet, u32 length);
+u32 weft_icrc_as_rxe(u32 icrc, const u8 *flush);
 u32 weft_icrc(struct weft_envelope *envelope, u16 ip_id, const u8 *packet, u32 length);
 
 #endif /* WEFT_ENGINE_ICRC_H */

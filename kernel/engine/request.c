@@ -3,6 +3,7 @@
 
 #include <linux/string.h>
 
+#include "engine/icrc.h"
 #include "engine/qp.h"
 #include "engine/shortcut.h"
 
@@ -123,6 +124,17 @@ static bool lend(struct weft_visit *visit, const struct weft_send *send, u32 off
 	return true;
 }
 
+/* The peer has not answered a flush with the right ICRC, and so may be rxe. */
+static void flush_as_rxe(struct weft_visit *visit, struct weft_packet *packet)
+{
+	u8 *end = weft_qp_begin_packet(visit, packet);
+
+	if (!end)
+		return;
+	weft_host_commit(visit->tx);
+	put_unaligned_le32(weft_icrc_as_rxe(get_unaligned_le32(end), end - WEFT_FLUSH_SIZE), end);
+}
+
 /* Fails by blocking the visit or by giving @send a status. */
 bool weft_request_emit(struct weft_visit *visit, struct weft_send *send, u64 psn,
 		       bool ack_request)
@@ -176,5 +188,9 @@ bool weft_request_emit_span(struct weft_visit *visit, struct weft_send *send, u6
 		return false;
 	}
 	weft_host_commit(visit->tx);
+
+	if (packet.opcode == WEFT_OP_FLUSH && psn < qp->requester.sent_psn &&
+	    !weft_qp_is_selective(qp))
+		flush_as_rxe(visit, &packet);
 	return true;
 }

@@ -9,6 +9,7 @@
 
 #define WEFT_BTH_SIZE		12
 #define WEFT_GRH_SIZE		40
+#define WEFT_FLUSH_SIZE		32
 #define WEFT_MAX_HEADERS	44
 #define WEFT_MAX_MTU		4096
 #define WEFT_PSN_MASK		0xffffff

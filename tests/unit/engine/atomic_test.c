@@ -117,3 +117,31 @@ TEST(flush__needs_the_qps_right)
 	start(WEFT_SERVICE_RC);
 	expect_rejected(flush_of(WEFT_FLUSH_GLOBAL, 8), WEFT_NAK_INVALID, IB_EVENT_QP_REQ_ERR);
 }
+
+static bool has_rxes_icrc(u32 index)
+{
+	const u8 *flush = a.tx.bytes + index * (WEFT_FLUSH_SIZE + WEFT_ICRC_SIZE);
+	u32 icrc = weft_icrc(&a.tx.envelope, a.tx.batch.first_id - 2 + index, flush, WEFT_FLUSH_SIZE);
+
+	return get_unaligned_le32(flush + WEFT_FLUSH_SIZE) == crc32(icrc, flush, WEFT_FLUSH_SIZE);
+}
+
+TEST(flush__only_a_repeat_gets_a_copy_for_rxe)
+{
+	struct weft_send_wqe wqe;
+
+	start(WEFT_SERVICE_RC);
+	wqe = request(WEFT_WR_FLUSH);
+	wqe.flush.placement = WEFT_FLUSH_GLOBAL;
+	post_wqe(wqe, NULL, 0);
+	run_requester(&a);
+	assert_int_equal(queued(&a), 1);
+	drop(&a, 1);
+
+	await_timer();
+	assert_int_equal(queued(&a), 2);
+	assert_true(!has_rxes_icrc(0) && has_rxes_icrc(1));
+	drop(&a, 1);
+	settle();
+	expect_successes(&a, 0, 1);
+}
