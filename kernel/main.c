@@ -6,6 +6,8 @@
 #include <weft/commands.h>
 
 #include "crc/choice.h"
+#include "iwarp/connection.h"
+#include "link/counters.h"
 #include "link/namespace.h"
 #include "link/pages.h"
 #include "link/receive.h"
@@ -31,15 +33,22 @@ static struct rdma_link_ops infiniband_link = {
 	.newlink = weft_device_add_infiniband,
 };
 
+static struct rdma_link_ops iwarp_link = {
+	.type = "weft_iw",
+	.newlink = weft_device_add_iwarp,
+};
+
 static int links_init(void)
 {
 	rdma_link_register(&roce_link);
 	rdma_link_register(&infiniband_link);
+	rdma_link_register(&iwarp_link);
 	return 0;
 }
 
 static void links_exit(void)
 {
+	rdma_link_unregister(&iwarp_link);
 	rdma_link_unregister(&infiniband_link);
 	rdma_link_unregister(&roce_link);
 	ib_unregister_driver((enum rdma_driver_id)WEFT_DRIVER_ID);
@@ -51,6 +60,7 @@ static const struct {
 	void (*exit)(void);
 } parts[] = {
 	{ weft_crc_choose, NULL },
+	{ weft_counters_init, NULL },
 	{ NULL, weft_pages_exit },
 	{ weft_rx_init, weft_rx_exit },
 	{ weft_endpoint_init, weft_endpoint_exit },
@@ -60,6 +70,7 @@ static const struct {
 	{ weft_events_init, weft_events_exit },
 	{ weft_worker_init, weft_worker_exit },
 	{ weft_fault_init, weft_fault_exit },
+	{ weft_connection_init, weft_connection_exit },
 	{ weft_namespace_init, weft_namespace_exit },
 	{ weft_netdev_init, weft_netdev_exit },
 	{ weft_gid_init, weft_gid_exit },
@@ -101,4 +112,5 @@ MODULE_DESCRIPTION("RDMA over any Ethernet interface");
 MODULE_LICENSE("Dual BSD/GPL");
 MODULE_ALIAS_RDMA_LINK("weft");
 MODULE_ALIAS_RDMA_LINK("weft_ib");
+MODULE_ALIAS_RDMA_LINK("weft_iw");
 MODULE_SOFTDEP("post: rdma_ucm ib_umad");

@@ -36,11 +36,17 @@ constexpr uint64_t to_send_ops_flags(Opcodes set) noexcept {
 
 // None for a type that Weft lacks, or that cannot send. UC has no packet for a send with
 // invalidate.
-constexpr Opcodes opcodes_of(ibv_qp_type type) noexcept {
+constexpr Opcodes opcodes_of(ibv_qp_type type, bool is_iwarp) noexcept {
+    constexpr Opcodes kReliable =
+        kSends | kWrites | kFetches | kLocal | IBV_QP_EX_WITH_SEND_WITH_INV;
+
+    if (is_iwarp)
+        return type == IBV_QPT_RC ? kReliable : 0;
+
     switch (type) {
     case IBV_QPT_RC:
     case IBV_QPT_XRC_SEND:
-        return kSends | kWrites | kFetches | kWithoutBuffers | IBV_QP_EX_WITH_SEND_WITH_INV;
+        return kReliable | kAtomicWrite | kFlush;
     case IBV_QPT_UC:
         return kSends | kWrites | kLocal;
     case IBV_QPT_UD:

@@ -10,6 +10,10 @@
 namespace weft {
 namespace {
 
+bool is_iwarp(const ibv_context* context) {
+    return context->device->transport_type == IBV_TRANSPORT_IWARP;
+}
+
 int destroy_in_kernel(const ibv_qp& qp, ib_uverbs_destroy_qp_resp& events) {
     const ib_uverbs_destroy_qp request{.qp_handle = qp.handle};
 
@@ -100,8 +104,9 @@ ibv_qp* create_xrc_receiver(ibv_context* context, ibv_qp_init_attr_ex& attribute
 
 ibv_qp* create_qp(ibv_pd* pd, ibv_qp_init_attr* attributes) {
     const bool only_sends = attributes->qp_type == IBV_QPT_XRC_SEND;
+    const Opcodes opcodes = opcodes_of(attributes->qp_type, is_iwarp(pd->context));
 
-    if (!opcodes_of(attributes->qp_type))
+    if (!opcodes)
         return fail(attributes->qp_type == IBV_QPT_XRC_RECV ? EINVAL : EOPNOTSUPP);
     if (!attributes->send_cq || (!attributes->recv_cq && !only_sends))
         return fail(EINVAL);
@@ -115,7 +120,8 @@ ibv_qp* create_qp(ibv_pd* pd, ibv_qp_init_attr* attributes) {
         qp->qp_base.recv_cq = attributes->recv_cq;
         qp->qp_base.srq = attributes->srq;
     }
-    qp->opcodes = opcodes_of(attributes->qp_type);
+    qp->opcodes = opcodes;
+    qp->is_iwarp = is_iwarp(pd->context);
     qp->has_receives = !only_sends && !attributes->srq;
     qp->domain.join(pd);
     if (qp->domain.has_one_thread()) {
@@ -146,7 +152,7 @@ ibv_qp* create_qp_ex(ibv_context* context, ibv_qp_init_attr_ex* attributes) {
                                 IBV_QP_INIT_ATTR_CREATE_FLAGS | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
     const uint32_t mask = attributes->comp_mask;
     const bool has_builder = (mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) != 0;
-    const Opcodes opcodes = opcodes_of(attributes->qp_type) & buildable_opcodes();
+    const Opcodes opcodes = opcodes_of(attributes->qp_type, is_iwarp(context)) & buildable_opcodes();
 
     if ((mask & ~kKnown) || ((mask & IBV_QP_INIT_ATTR_CREATE_FLAGS) && attributes->create_flags))
         return fail(EOPNOTSUPP);

@@ -20,9 +20,12 @@ struct Qp : abi::Qp {
     static Qp& of(ibv_qp* qp) noexcept { return of(reinterpret_cast<ibv_qp_ex*>(qp)); }
 
     // By the last state that the program set or queried. The kernel moves a QP unasked only to
-    // the error states, where it flushes what is posted.
-    bool accepts_sends() noexcept { return known_state() >= IBV_QPS_RTS && opcodes; }
-    bool accepts_receives() noexcept { return known_state() != IBV_QPS_RESET && has_receives; }
+    // the error states, where it flushes what is posted. But on iWARP it also moves a QP to RTS, so
+    // there requests are always taken, and wait for the connection.
+    bool accepts_sends() noexcept { return (known_state() >= IBV_QPS_RTS || is_iwarp) && opcodes; }
+    bool accepts_receives() noexcept {
+        return (known_state() != IBV_QPS_RESET || is_iwarp) && has_receives;
+    }
 
     // These end a batch, and return 0 or the doorbell's errno.
     int submit_sends() noexcept { return submit(send, WEFT_DOORBELL_SEND); }
@@ -33,6 +36,7 @@ struct Qp : abi::Qp {
     ibv_qp_cap limits;
     Opcodes opcodes;  // none for an XRC receiver, which has no queue at all
     bool has_receives;
+    bool is_iwarp;
 
     // The batch that ibv_wr_*() are building, under the send queue's lock.
     struct Batch {

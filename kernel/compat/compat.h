@@ -26,6 +26,20 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define udp_tunnel_sock_release(sk)		udp_tunnel_sock_release((sk)->sk_socket)
 #endif
 
+#ifndef WEFT_HAVE_NET_REFCNT_UPGRADE
+static inline void sk_net_refcnt_upgrade(struct sock *sk)
+{
+	sk->sk_net_refcnt = 1;
+	get_net_track(sock_net(sk), &sk->ns_tracker, GFP_KERNEL);
+	sock_inuse_add(sock_net(sk), 1);
+}
+#endif
+
+/* Before Linux 6.5, TCP copies the pages instead. */
+#ifndef MSG_SPLICE_PAGES
+#define MSG_SPLICE_PAGES	0
+#endif
+
 #ifndef WEFT_HAVE_UMEM_GET_VA
 #define ib_umem_get_va ib_umem_get
 #endif

@@ -15,7 +15,7 @@
 /* A message that has come this far will probably go on for this many times as long. */
 #define READ_AHEAD	16ULL
 
-enum action { CHECK, COPY_OUT, COPY_IN };
+enum action { CHECK, FILL_PACKET, COPY_OUT, COPY_IN };
 
 u64 weft_memory_length(const struct weft_sge *sge, u32 count)
 {
@@ -125,6 +125,17 @@ static __always_inline void store_in_order(u8 *to, const u8 *from, u32 length)
 	}
 }
 
+static __always_inline void move(struct weft_visit *visit, u8 *memory, u8 *data, u32 length,
+				 enum action action)
+{
+	if (action == FILL_PACKET)
+		weft_host_fill(visit->tx, data, memory, length);
+	else if (action == COPY_OUT)
+		memcpy(data, memory, length);
+	else
+		store_in_order(memory, data, length);
+}
+
 static __always_inline void copy(struct weft_visit *visit, const struct weft_region *region,
 				 u64 address, u8 *data, u32 length, enum action action)
 {
@@ -132,10 +143,7 @@ static __always_inline void copy(struct weft_visit *visit, const struct weft_reg
 		u32 part = length;
 		u8 *memory = locate(region, address, &part);
 
-		if (action == COPY_OUT)
-			weft_host_fill(visit->tx, data, memory, part);
-		else
-			store_in_order(memory, data, part);
+		move(visit, memory, data, part, action);
 		address += part;
 		data += part;
 		length -= part;
@@ -154,10 +162,7 @@ static noinline bool copy_paged(struct weft_visit *visit, const struct weft_sge 
 
 		if (!memory)
 			return false;
-		if (action == COPY_OUT)
-			weft_host_fill(visit->tx, data, memory, part);
-		else
-			store_in_order(memory, data, part);
+		move(visit, memory, data, part, action);
 		weft_host_put_page();
 		offset += part;
 		data += part;
@@ -209,6 +214,13 @@ bool weft_memory_check(struct weft_visit *visit, const struct weft_buffers *buff
 /* @to lies in the packet that the visit has reserved, whose headers are final. */
 bool weft_memory_read(struct weft_visit *visit, const struct weft_buffers *buffers,
 		      u32 offset, void *to, u32 length)
+{
+	return walk(visit, buffers, offset, to, length, FILL_PACKET);
+}
+
+/* The same, to anywhere else. */
+bool weft_memory_fetch(struct weft_visit *visit, const struct weft_buffers *buffers,
+		       u32 offset, void *to, u32 length)
 {
 	return walk(visit, buffers, offset, to, length, COPY_OUT);
 }
@@ -281,6 +293,21 @@ bool weft_memory_place(struct weft_visit *visit, const struct weft_buffers *buff
 			  pieces->piece[i].length, COPY_IN))
 			return false;
 	return true;
+}
+
+/* For the one buffer, named by the peer, that has just been refused. */
+enum weft_flaw weft_memory_flaw(struct weft_visit *visit, const struct weft_buffers *buffers)
+{
+	const struct weft_sge *sge = buffers->sge;
+	const struct weft_region *region = visit->held;
+
+	if (!region)
+		return WEFT_FLAW_KEY;
+	if (region->pd != buffers->pd || (region->bound_qpn && region->bound_qpn != visit->qp->qpn))
+		return WEFT_FLAW_OWNER;
+	if (buffers->access & ~region->access)
+		return WEFT_FLAW_RIGHT;
+	return sge->length - 1 > U64_MAX - sge->addr ? WEFT_FLAW_WRAP : WEFT_FLAW_RANGE;
 }
 
 /* Whether the peer may use some part of a region in this way. */

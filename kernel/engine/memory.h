@@ -40,6 +40,15 @@ struct weft_buffers {
 	const void *pd;
 };
 
+/* Why a buffer cannot be used. */
+enum weft_flaw {
+	WEFT_FLAW_KEY,
+	WEFT_FLAW_OWNER,	/* another domain, or another QP */
+	WEFT_FLAW_RIGHT,
+	WEFT_FLAW_WRAP,
+	WEFT_FLAW_RANGE,	/* or else nothing is mapped there */
+};
+
 static inline bool weft_region_covers(const struct weft_region *region, u64 address, u64 length)
 {
 	return address >= region->iova && length <= region->length &&
@@ -52,12 +61,15 @@ bool weft_memory_check(struct weft_visit *visit, const struct weft_buffers *buff
 		       u32 offset, u32 length);
 bool weft_memory_read(struct weft_visit *visit, const struct weft_buffers *buffers,
 		      u32 offset, void *to, u32 length);
+bool weft_memory_fetch(struct weft_visit *visit, const struct weft_buffers *buffers,
+		       u32 offset, void *to, u32 length);
 bool weft_memory_write(struct weft_visit *visit, const struct weft_buffers *buffers,
 		       u32 offset, const void *from, u32 length);
 bool weft_memory_lend(struct weft_visit *visit, const struct weft_buffers *buffers,
 		      u32 offset, struct weft_packet *packet);
 bool weft_memory_place(struct weft_visit *visit, const struct weft_buffers *buffers,
 		       u32 offset, const struct weft_packet *packet);
+enum weft_flaw weft_memory_flaw(struct weft_visit *visit, const struct weft_buffers *buffers);
 bool weft_memory_has_right(struct weft_visit *visit, u32 rkey, u32 access);
 u64 *weft_memory_get_word(struct weft_visit *visit, u32 rkey, u64 address, u32 access);
 void weft_memory_put_word(struct weft_visit *visit);

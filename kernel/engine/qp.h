@@ -21,6 +21,7 @@ struct weft_qp {
 	u32 qpn;
 	enum weft_service service;
 	bool is_xrc;
+	bool is_iwarp;		/* a kind of RC that sends no packets: see rdmap/stream.h */
 	bool is_kernel;
 	bool has_srq;
 	bool signal_all;

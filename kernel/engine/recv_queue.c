@@ -21,19 +21,23 @@ bool weft_recv_take(struct weft_visit *visit)
 	return responder->has_recv;
 }
 
+struct weft_buffers weft_recv_buffers(const struct weft_qp *qp)
+{
+	return (struct weft_buffers) {
+		.sge = qp->responder.recv.sge,
+		.count = qp->responder.recv.wqe.num_sge,
+		.access = IB_ACCESS_LOCAL_WRITE,
+		.pd = qp->recv_pd,
+	};
+}
+
 enum weft_verdict weft_recv_place(struct weft_visit *visit, u32 offset,
 				  const struct weft_packet *packet)
 {
-	const struct weft_recv *recv = &visit->qp->responder.recv;
-	struct weft_buffers buffers = {
-		.sge = recv->sge,
-		.count = recv->wqe.num_sge,
-		.access = IB_ACCESS_LOCAL_WRITE,
-		.pd = visit->qp->recv_pd,
-	};
+	struct weft_buffers buffers = weft_recv_buffers(visit->qp);
 	u64 end = (u64)offset + packet->payload_length;
 
-	if (recv->malformed)
+	if (visit->qp->responder.recv.malformed)
 		return WEFT_RECEIVE_BROKEN;
 	if (end > WEFT_MAX_MESSAGE || end > weft_memory_length(buffers.sge, buffers.count))
 		return WEFT_RECEIVE_TOO_SHORT;

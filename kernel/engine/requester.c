@@ -149,6 +149,21 @@ static enum ib_wc_status start_request(struct weft_visit *visit, struct weft_sen
 								     IB_WC_LOC_PROT_ERR;
 }
 
+/* Starts the request at the cursor, unless a fence holds it back. */
+bool weft_requester_begin(struct weft_visit *visit, struct weft_send *send)
+{
+	struct weft_requester *requester = &visit->qp->requester;
+
+	if (is_fenced(requester, send))
+		return false;
+
+	send->started = true;
+	send->first_psn = requester->next_psn;
+	if (send->status == IB_WC_SUCCESS)
+		send->status = start_request(visit, send);
+	return true;
+}
+
 /* The end of a message goes unasked only if the next has no reason to wait. */
 static bool ends_burst(struct weft_visit *visit, const struct weft_send *send)
 {
@@ -261,12 +276,8 @@ static enum step step(struct weft_visit *visit)
 	if (!send->started) {
 		if (weft_qp_state(qp) != IB_QPS_RTS)
 			return STEP_IDLE;
-		if (is_fenced(requester, send))
+		if (!weft_requester_begin(visit, send))
 			return STEP_WAIT;
-		send->started = true;
-		send->first_psn = requester->next_psn;
-		if (send->status == IB_WC_SUCCESS)
-			send->status = start_request(visit, send);
 	}
 
 	if (send->status != IB_WC_SUCCESS)

@@ -42,12 +42,15 @@ u32 weft_requester_flight(const struct weft_qp *qp);
 bool weft_requester_is_catching_up(const struct weft_qp *qp);
 bool weft_requester_is_draining(const struct weft_qp *qp);
 
+/* For a stream too. */
+bool weft_requester_begin(struct weft_visit *visit, struct weft_send *send);
+void weft_requester_fail(struct weft_visit *visit, enum ib_wc_status status);
+
 /* Between the requester's own files. */
 struct weft_send *weft_requester_find(const struct weft_requester *requester, u64 psn);
 void weft_requester_rewind(struct weft_qp *qp);
 void weft_requester_catch_up(struct weft_visit *visit);
 void weft_requester_retire(struct weft_visit *visit);
-void weft_requester_fail(struct weft_visit *visit, enum ib_wc_status status);
 u32 weft_request_span(const struct weft_send *send, u64 psn);
 bool weft_request_emit(struct weft_visit *visit, struct weft_send *send, u64 psn,
 		       bool ack_request);

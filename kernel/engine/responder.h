@@ -105,7 +105,7 @@ void weft_datagram_receive(struct weft_visit *visit, const struct weft_packet *p
 void weft_responder_run(struct weft_visit *visit);
 u32 weft_responder_backlog(const struct weft_qp *qp);
 
-/* Between the responder's own files. */
+/* Between the responder's own files. A stream uses its receives too. */
 enum weft_verdict weft_message_receive(struct weft_visit *visit, const struct weft_packet *packet);
 enum weft_verdict weft_atomic_execute(struct weft_visit *visit, const struct weft_packet *packet);
 bool weft_atomic_recall(const struct weft_qp *qp, u32 psn, u64 *original);
@@ -113,6 +113,7 @@ enum weft_verdict weft_atomic_write(struct weft_visit *visit, const struct weft_
 enum weft_verdict weft_atomic_flush(struct weft_visit *visit, const struct weft_packet *packet);
 void weft_responder_count(struct weft_qp *qp, enum weft_verdict verdict);
 bool weft_recv_take(struct weft_visit *visit);
+struct weft_buffers weft_recv_buffers(const struct weft_qp *qp);
 enum weft_verdict weft_recv_place(struct weft_visit *visit, u32 offset,
 				  const struct weft_packet *packet);
 void weft_recv_complete(struct weft_visit *visit, struct weft_cqe *cqe,

@@ -13,10 +13,12 @@ enum {
 	ON_RC		= 1 << 0,
 	ON_UC		= 1 << 1,
 	ON_UD		= 1 << 2,
-	KERNEL_ONLY	= 1 << 3,
+	ON_IWARP	= 1 << 3,
+	KERNEL_ONLY	= 1 << 4,
 
-	ON_CONNECTED	= ON_RC | ON_UC,
-	ON_ANY		= ON_RC | ON_UC | ON_UD,
+	ON_RELIABLE	= ON_RC | ON_IWARP,
+	ON_CONNECTED	= ON_RELIABLE | ON_UC,
+	ON_ANY		= ON_CONNECTED | ON_UD,
 };
 
 struct request_type {
@@ -28,14 +30,15 @@ struct request_type {
 static const struct request_type request_types[] = {
 	[IB_WR_SEND] = { WEFT_IS_SEND, ON_ANY, IB_WC_SEND },
 	[IB_WR_SEND_WITH_IMM] = { WEFT_IS_SEND | WEFT_HAS_IMMEDIATE, ON_ANY, IB_WC_SEND },
-	[IB_WR_SEND_WITH_INV] = { WEFT_IS_SEND | WEFT_HAS_INVALIDATE, ON_RC, IB_WC_SEND },
+	[IB_WR_SEND_WITH_INV] = { WEFT_IS_SEND | WEFT_HAS_INVALIDATE, ON_RELIABLE, IB_WC_SEND },
 	[IB_WR_RDMA_WRITE] = { WEFT_IS_WRITE, ON_CONNECTED, IB_WC_RDMA_WRITE },
 	[IB_WR_RDMA_WRITE_WITH_IMM] = {
 		WEFT_IS_WRITE | WEFT_HAS_IMMEDIATE, ON_CONNECTED, IB_WC_RDMA_WRITE
 	},
-	[IB_WR_RDMA_READ] = { WEFT_IS_READ, ON_RC, IB_WC_RDMA_READ },
-	[IB_WR_ATOMIC_CMP_AND_SWP] = { WEFT_IS_ATOMIC, ON_RC, IB_WC_COMP_SWAP },
-	[IB_WR_ATOMIC_FETCH_AND_ADD] = { WEFT_IS_ATOMIC, ON_RC, IB_WC_FETCH_ADD },
+	[IB_WR_RDMA_READ] = { WEFT_IS_READ, ON_RELIABLE, IB_WC_RDMA_READ },
+	[IB_WR_RDMA_READ_WITH_INV] = { WEFT_IS_READ, ON_IWARP | KERNEL_ONLY, IB_WC_RDMA_READ },
+	[IB_WR_ATOMIC_CMP_AND_SWP] = { WEFT_IS_ATOMIC, ON_RELIABLE, IB_WC_COMP_SWAP },
+	[IB_WR_ATOMIC_FETCH_AND_ADD] = { WEFT_IS_ATOMIC, ON_RELIABLE, IB_WC_FETCH_ADD },
 	[WEFT_WR_ATOMIC_WRITE] = { WEFT_IS_ATOMIC_WRITE, ON_RC, WEFT_WC_ATOMIC_WRITE },
 	[WEFT_WR_FLUSH] = { WEFT_IS_FLUSH, ON_RC, WEFT_WC_FLUSH },
 	[IB_WR_LOCAL_INV] = { 0, ON_CONNECTED, IB_WC_LOCAL_INV },
@@ -57,7 +60,7 @@ static bool is_allowed(const struct weft_qp *qp, const struct request_type *type
 	if (type->allowed & KERNEL_ONLY && !qp->is_kernel)
 		return false;
 	if (qp->service == WEFT_SERVICE_RC)
-		return type->allowed & ON_RC;
+		return type->allowed & (qp->is_iwarp ? ON_IWARP : ON_RC);
 	return type->allowed & (qp->service == WEFT_SERVICE_UC ? ON_UC : ON_UD);
 }
 

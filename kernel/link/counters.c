@@ -64,4 +64,69 @@ const struct rdma_stat_desc weft_counter_names[WEFT_COUNTERS] = {
 	[WEFT_COUNT_LINK_RX_PACKETS].name = "link_rx_packets",
 	[WEFT_COUNT_LINK_RX_WORDS].name = "link_rx_words",
 	[WEFT_COUNT_LINK_RX_MULTICAST].name = "link_rx_multicast",
+	[WEFT_COUNT_RX_BAD_CRC].name = "rx_bad_crc",
+	[WEFT_COUNT_TX_TERMINATES].name = "tx_terminates",
+	[WEFT_COUNT_RX_TERMINATES].name = "rx_terminates",
+	[WEFT_COUNT_CONNECTIONS_LOST].name = "connections_lost",
+	[WEFT_COUNT_BAD_HANDSHAKES].name = "bad_handshakes",
+	[WEFT_COUNT_ABANDONED_HANDSHAKES].name = "abandoned_handshakes",
 };
+
+static const u8 iwarp_counters[] = {
+	WEFT_COUNT_TX_PACKETS,
+	WEFT_COUNT_TX_BYTES,
+	WEFT_COUNT_RX_PACKETS,
+	WEFT_COUNT_RX_BYTES,
+	WEFT_COUNT_HELLO_PEERS,
+	WEFT_COUNT_CQ_OVERFLOWS,
+	WEFT_COUNT_TX_NO_MEMORY,
+	WEFT_COUNT_RX_MALFORMED,
+	WEFT_COUNT_RX_BAD_CRC,
+	WEFT_COUNT_RX_BAD_LENGTH,
+	WEFT_COUNT_RX_BAD_ACCESS,
+	WEFT_COUNT_RX_BAD_OPCODE,
+	WEFT_COUNT_RX_OUT_OF_SEQUENCE,
+	WEFT_COUNT_RX_NO_RECEIVE,
+	WEFT_COUNT_RX_OVERRUN,
+	WEFT_COUNT_PAGE_FAULTS,
+	WEFT_COUNT_BAD_PAGE_FAULTS,
+	WEFT_COUNT_TX_TERMINATES,
+	WEFT_COUNT_RX_TERMINATES,
+	WEFT_COUNT_CONNECTIONS_LOST,
+	WEFT_COUNT_BAD_HANDSHAKES,
+	WEFT_COUNT_ABANDONED_HANDSHAKES,
+};
+
+static struct rdma_stat_desc iwarp_names[ARRAY_SIZE(iwarp_counters)] __ro_after_init;
+
+int weft_counters_init(void)
+{
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(iwarp_counters); i++)
+		iwarp_names[i] = weft_counter_names[iwarp_counters[i]];
+	return 0;
+}
+
+struct rdma_hw_stats *weft_counters_alloc(const struct weft_port *port)
+{
+	static const int counts[WEFT_LINK_LAYERS] = {
+		[WEFT_ROCE] = WEFT_ROCE_COUNTERS,
+		[WEFT_INFINIBAND] = WEFT_INFINIBAND_COUNTERS,
+		[WEFT_IWARP] = ARRAY_SIZE(iwarp_counters),
+	};
+
+	return rdma_alloc_hw_stats_struct(weft_port_is_iwarp(port) ? iwarp_names :
+								     weft_counter_names,
+					  counts[port->link], RDMA_HW_STATS_DEFAULT_LIFESPAN);
+}
+
+int weft_counters_read(const struct weft_port *port, struct rdma_hw_stats *stats)
+{
+	int i;
+
+	for (i = 0; i < stats->num_counters; i++)
+		stats->value[i] = weft_port_read_counter(port, weft_port_is_iwarp(port) ?
+							       iwarp_counters[i] : i);
+	return stats->num_counters;
+}

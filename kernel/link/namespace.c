@@ -199,16 +199,23 @@ static int open_link(struct weft_namespace *namespace, const struct weft_port *p
 	return err;
 }
 
-/* Two RoCE devices would have the same GIDs. */
-static bool has_roce_on(const struct weft_namespace *namespace, const struct net_device *netdev)
+static bool has_port_on(const struct list_head *ports, const struct net_device *netdev)
 {
 	const struct weft_port *port;
 
-	lockdep_assert_held(&namespace->lock);
-	list_for_each_entry(port, &namespace->ports[WEFT_ROCE], node)
+	list_for_each_entry(port, ports, node)
 		if (port->netdev == netdev)
 			return true;
 	return false;
+}
+
+/* rdma_cm finds a RoCE or an iWARP device by its interface, and would only ever find one. */
+static bool has_rival(const struct weft_namespace *namespace, const struct weft_port *port)
+{
+	lockdep_assert_held(&namespace->lock);
+	return port->link != WEFT_INFINIBAND &&
+	       (has_port_on(&namespace->ports[WEFT_ROCE], port->netdev) ||
+		has_port_on(&namespace->ports[WEFT_IWARP], port->netdev));
 }
 
 int weft_namespace_add_port(struct weft_port *port)
@@ -218,10 +225,10 @@ int weft_namespace_add_port(struct weft_port *port)
 	int err = 0;
 
 	mutex_lock(&namespace->lock);
-	if (port->link == WEFT_ROCE && has_roce_on(namespace, port->netdev)) {
+	if (has_rival(namespace, port)) {
 		pr_err("%s already has a Weft device\n", port->netdev->name);
 		err = -EEXIST;
-	} else if (list_empty(ports)) {
+	} else if (list_empty(ports) && !weft_port_is_iwarp(port)) {
 		err = open_link(namespace, port);
 	}
 	if (!err) {
@@ -240,7 +247,7 @@ void weft_namespace_remove_port(struct weft_port *port)
 
 	mutex_lock(&namespace->lock);
 	list_del_rcu(&port->node);
-	if (list_empty(&namespace->ports[port->link])) {
+	if (list_empty(&namespace->ports[port->link]) && !weft_port_is_iwarp(port)) {
 		nf_unregister_net_hooks(port->net, listener->hooks, ARRAY_SIZE(listener->hooks));
 		close_link(namespace, port->link);
 	}

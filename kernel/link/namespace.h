@@ -16,7 +16,7 @@ struct weft_sockets {
 	struct socket *ipv6;	/* NULL if the kernel runs without IPv6 */
 };
 
-/* A link layer's sockets are open for as long as its list of ports is not empty. */
+/* A link layer's UDP sockets are open for as long as its list of ports is not empty. */
 struct weft_namespace {
 	atomic_t users;			/* ports that have not finished leaving */
 	struct mutex lock;		/* guards changes to the rest */

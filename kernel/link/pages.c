@@ -76,19 +76,29 @@ u8 *weft_pages_reserve(u32 size)
 	return page_address(page) + pool->offset;
 }
 
+/* Uses up what was just reserved. The caller must hold the page to keep it. */
+struct bio_vec weft_pages_take(u32 size)
+{
+	struct weft_pool *pool = this_cpu_ptr(&pools);
+	struct bio_vec piece;
+
+	bvec_set_page(&piece, pool->current_page, size, pool->offset);
+	pool->offset += size;
+	return piece;
+}
+
 /* Appends what was just reserved to @skb, which has a fragment to spare. */
 void weft_pages_commit(struct sk_buff *skb, u32 size)
 {
-	struct weft_pool *pool = this_cpu_ptr(&pools);
+	struct bio_vec piece = weft_pages_take(size);
 	int fragments = skb_shinfo(skb)->nr_frags;
 
-	if (skb_can_coalesce(skb, fragments, pool->current_page, pool->offset)) {
+	if (skb_can_coalesce(skb, fragments, piece.bv_page, piece.bv_offset)) {
 		skb_coalesce_rx_frag(skb, fragments - 1, size, size);
 	} else {
-		get_page(pool->current_page);
-		skb_add_rx_frag(skb, fragments, pool->current_page, pool->offset, size, size);
+		get_page(piece.bv_page);
+		skb_add_rx_frag(skb, fragments, piece.bv_page, piece.bv_offset, size, size);
 	}
-	pool->offset += size;
 }
 
 void weft_pages_exit(void)

@@ -3,9 +3,11 @@
 #ifndef WEFT_LINK_PAGES_H
 #define WEFT_LINK_PAGES_H
 
+#include <linux/bvec.h>
 #include <linux/skbuff.h>
 
 u8 *weft_pages_reserve(u32 size);
+struct bio_vec weft_pages_take(u32 size);
 void weft_pages_commit(struct sk_buff *skb, u32 size);
 void weft_pages_exit(void);
 

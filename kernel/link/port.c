@@ -7,17 +7,16 @@
 #include "link/namespace.h"
 #include "link/port.h"
 
-int weft_port_open(struct weft_port *port, struct net *net, struct net_device *netdev,
-		   struct weft_fabric *fabric)
+/* The caller has set its link layer, and its fabric if it has one. */
+int weft_port_open(struct weft_port *port, struct net *net, struct net_device *netdev)
 {
 	int err;
 
-	port->link = fabric ? WEFT_INFINIBAND : WEFT_ROCE;
-	port->fabric = fabric;
 	port->pkeys[0] = WEFT_DEFAULT_PKEY;
 	port->net = net;
 	port->netdev = netdev;
 	port->shortcut = true;
+	port->mpa_revision = 2;
 	mutex_init(&port->lock);
 	INIT_LIST_HEAD(&port->addresses);
 	hash_init(port->members);

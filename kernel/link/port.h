@@ -17,6 +17,7 @@ struct weft_fabric;
 enum weft_link_layer {
 	WEFT_ROCE,
 	WEFT_INFINIBAND,
+	WEFT_IWARP,
 	WEFT_LINK_LAYERS
 };
 
@@ -35,7 +36,7 @@ struct weft_address {
 
 struct weft_port {
 	enum weft_link_layer link;
-	struct weft_fabric *fabric;		/* NULL for RoCE */
+	struct weft_fabric *fabric;		/* only for InfiniBand */
 	struct net *net;
 	struct net_device *netdev;
 	netdevice_tracker netdev_tracker;
@@ -47,9 +48,13 @@ struct weft_port {
 	/* The administrator may change these at any time. */
 	bool force_batching;
 	bool shortcut;
+	bool mpa_crc;
+	bool mpa_peer_to_peer;
+	u8 mpa_revision;
 
 	struct weft_endpoint __rcu *special[2];	/* QP 0 and QP 1 */
 	struct percpu_counter inbox_bytes;	/* of all its QPs together */
+	atomic_t connections;			/* iWARP's, until each is dismantled */
 
 	/* Guards changes to what follows. Readers use RCU. */
 	struct mutex lock;
@@ -58,8 +63,7 @@ struct weft_port {
 	unsigned int member_count;
 };
 
-int weft_port_open(struct weft_port *port, struct net *net, struct net_device *netdev,
-		   struct weft_fabric *fabric);
+int weft_port_open(struct weft_port *port, struct net *net, struct net_device *netdev);
 void weft_port_close(struct weft_port *port);
 struct weft_address *weft_port_add_address(struct weft_port *port, const struct in6_addr *ip,
 					   const struct net_device *netdev);
@@ -69,6 +73,11 @@ const struct weft_address *weft_port_find_address(const struct weft_port *port,
 const struct weft_address *weft_port_find_interface(const struct weft_port *port, int ifindex);
 int weft_port_find_pkey(const struct weft_port *port, u16 pkey);
 u64 weft_port_read_counter(const struct weft_port *port, enum weft_counter counter);
+
+static inline bool weft_port_is_iwarp(const struct weft_port *port)
+{
+	return port->link == WEFT_IWARP;
+}
 
 static inline u16 weft_port_pkey_count(const struct weft_port *port)
 {

@@ -3,6 +3,7 @@
 #include <linux/slab.h>
 #include <net/ipv6.h>
 
+#include "iwarp/connection.h"
 #include "link/greeting.h"
 #include "paging/fault.h"
 #include "sched/endpoint.h"
@@ -36,6 +37,7 @@ struct weft_endpoint *weft_endpoint_create(struct weft_port *port, enum weft_ser
 
 	endpoint->port = port;
 	endpoint->qp.service = service;
+	endpoint->qp.is_iwarp = weft_port_is_iwarp(port);
 	endpoint->requester.sender.sends_datagrams = service == WEFT_SERVICE_UD;
 	refcount_set(&endpoint->references, 1);
 	weft_runner_init(&endpoint->requester, endpoint);
@@ -73,14 +75,16 @@ int weft_endpoint_publish_special(struct weft_endpoint *endpoint, u32 qpn)
 	return 0;
 }
 
-static void lock_runners(struct weft_endpoint *endpoint)
+/* Holds off all visits, so that the QP can be read or changed as a whole. */
+void weft_endpoint_pause(struct weft_endpoint *endpoint)
 	__acquires(&endpoint->requester.lock) __acquires(&endpoint->responder.lock)
 {
 	spin_lock_bh(&endpoint->requester.lock);
 	spin_lock_nested(&endpoint->responder.lock, SINGLE_DEPTH_NESTING);
 }
 
-static void unlock_runners(struct weft_endpoint *endpoint)
+/* Reads no notes, so it is only for a QP that is closed or streaming. */
+void weft_endpoint_unlock(struct weft_endpoint *endpoint)
 	__releases(&endpoint->requester.lock) __releases(&endpoint->responder.lock)
 {
 	spin_unlock(&endpoint->responder.lock);
@@ -98,11 +102,12 @@ void weft_endpoint_destroy(struct weft_endpoint *endpoint)
 	else if (rcu_access_pointer(endpoint->port->special[qpn]) == endpoint)
 		RCU_INIT_POINTER(endpoint->port->special[qpn], NULL);
 
-	lock_runners(endpoint);
+	weft_endpoint_pause(endpoint);
 	endpoint->closed = true;
+	weft_connection_detach(endpoint);
 	weft_qp_release(&endpoint->qp);
 	weft_endpoint_set_path(endpoint, NULL, NULL);
-	unlock_runners(endpoint);
+	weft_endpoint_unlock(endpoint);
 
 	weft_timer_stop(&endpoint->requester.timer);
 	weft_timer_stop(&endpoint->responder.timer);
@@ -123,7 +128,10 @@ bool weft_endpoint_try_get(struct weft_endpoint *endpoint)
 
 static void free_endpoint(struct rcu_head *rcu)
 {
-	kmem_cache_free(endpoint_cache, container_of(rcu, struct weft_endpoint, rcu));
+	struct weft_endpoint *endpoint = container_of(rcu, struct weft_endpoint, rcu);
+
+	kfree(endpoint->stand_in);
+	kmem_cache_free(endpoint_cache, endpoint);
 }
 
 void weft_endpoint_put(struct weft_endpoint *endpoint)
@@ -162,13 +170,6 @@ bool weft_endpoint_hears(const struct weft_endpoint *endpoint, const struct weft
 	return path && weft_path_hears(path, rcu_dereference(sender->path), endpoint->port);
 }
 
-/* Holds off all visits, so that the QP can be read or changed as a whole. */
-void weft_endpoint_pause(struct weft_endpoint *endpoint)
-	__acquires(&endpoint->requester.lock) __acquires(&endpoint->responder.lock)
-{
-	lock_runners(endpoint);
-}
-
 /* Takes over @path and @gate. With no path, also drops the packets that came by the old one. */
 void weft_endpoint_set_path(struct weft_endpoint *endpoint, struct weft_path *path,
 			    struct weft_gate *gate)
@@ -204,18 +205,23 @@ void weft_endpoint_set_path(struct weft_endpoint *endpoint, struct weft_path *pa
 void weft_endpoint_resume(struct weft_endpoint *endpoint)
 	__releases(&endpoint->requester.lock) __releases(&endpoint->responder.lock)
 {
-	unlock_runners(endpoint);
+	weft_endpoint_unlock(endpoint);
 	weft_runner_ring(&endpoint->requester);
 	weft_runner_ring(&endpoint->responder);
 }
 
-void weft_endpoint_ring_send(struct weft_endpoint *endpoint)
+void weft_endpoint_note_home(struct weft_endpoint *endpoint)
 {
 	unsigned int cpu = raw_smp_processor_id();
 
 	/* Both halves read this cache line, so it is not dirtied for nothing. */
 	if (READ_ONCE(endpoint->home_cpu) != cpu)
 		WRITE_ONCE(endpoint->home_cpu, cpu);
+}
+
+void weft_endpoint_ring_send(struct weft_endpoint *endpoint)
+{
+	weft_endpoint_note_home(endpoint);
 	weft_runner_ring(&endpoint->requester);
 }
 

@@ -15,6 +15,9 @@
 #include "sched/runner.h"
 #include "table.h"
 
+struct weft_connection;
+struct weft_stand_in;
+
 struct weft_endpoint {
 	struct weft_table_entry entry;
 	struct weft_port *port;		/* under RCU, or while not closed */
@@ -24,12 +27,14 @@ struct weft_endpoint {
 
 	/* These change under both runners' locks. */
 	struct weft_path __rcu *path;
+	struct weft_connection __rcu *connection;	/* iWARP's; always there in RTS and SQD */
 	bool peer_is_near;		/* RC, and connected to an address of its own port */
 	bool closed;
 
 	unsigned int home_cpu;		/* where its program last ran */
 	refcount_t references;
 	struct rcu_head rcu;
+	struct weft_stand_in *stand_in;	/* iWARP's; freed with this */
 
 	struct weft_runner requester;
 	struct weft_ticket ticket;
@@ -47,6 +52,11 @@ static inline struct weft_endpoint *weft_endpoint_of(struct weft_qp *qp)
 static inline bool weft_is_requester(const struct weft_runner *runner)
 {
 	return runner == &runner->endpoint->requester;
+}
+
+static inline bool weft_endpoint_is_streaming(const struct weft_endpoint *endpoint)
+{
+	return rcu_access_pointer(endpoint->connection);
 }
 
 static inline bool weft_endpoint_takes_shortcut(const struct weft_endpoint *endpoint)
@@ -71,8 +81,10 @@ bool weft_endpoint_hears(const struct weft_endpoint *endpoint, const struct weft
 void weft_endpoint_pause(struct weft_endpoint *endpoint);
 void weft_endpoint_set_path(struct weft_endpoint *endpoint, struct weft_path *path,
 			    struct weft_gate *gate);
+void weft_endpoint_unlock(struct weft_endpoint *endpoint);
 void weft_endpoint_resume(struct weft_endpoint *endpoint);
 
+void weft_endpoint_note_home(struct weft_endpoint *endpoint);
 void weft_endpoint_ring_send(struct weft_endpoint *endpoint);
 void weft_endpoint_ring_recv(struct weft_endpoint *endpoint);
 

@@ -2,9 +2,11 @@
 /*
  * A doorbell runs the engine in the caller's system call and a packet runs it
  * in the softirq, so a small message crosses no thread. What exceeds a budget,
- * and bulk work that a packet brings, goes to a worker.
+ * and bulk work that a packet brings, goes to a worker. While a QP has an iWARP
+ * connection, that connection's pump runs in place of these visits.
  */
 
+#include "iwarp/pump.h"
 #include "sched/endpoint.h"
 #include "sched/runner.h"
 #include "sched/work.h"
@@ -45,14 +47,21 @@ static unsigned int choose_cpu(const struct weft_runner *runner, enum weft_seque
 	return next < nr_cpu_ids ? next : cpumask_first(cpu_online_mask);
 }
 
-static void defer(struct weft_runner *runner, enum weft_sequel sequel)
+static bool defer(struct weft_runner *runner, enum weft_sequel sequel)
 {
 	if (sequel == WEFT_SEQUEL_NONE || test_and_set_bit(RUNNER_QUEUED, &runner->flags))
-		return;
+		return false;
 
 	/* A packet can still find an endpoint whose last reference is gone. */
 	if (weft_endpoint_try_get(runner->endpoint))
 		weft_worker_queue(&runner->job, choose_cpu(runner, sequel));
+	return true;
+}
+
+/* Returns false if its job was with a worker already. For any context. */
+bool weft_runner_defer(struct weft_runner *runner, enum weft_sequel sequel)
+{
+	return defer(runner, sequel);
 }
 
 static enum weft_sequel finish_visit(struct weft_work *work, bool light_only)
@@ -62,8 +71,8 @@ static enum weft_sequel finish_visit(struct weft_work *work, bool light_only)
 
 	if (work->visit.wake_other)
 		defer(opposite_half(runner, runner->endpoint), WEFT_SEQUEL_HERE);
-	if (sequel != WEFT_SEQUEL_NONE && !READ_ONCE(*runner->busy))
-		WRITE_ONCE(*runner->busy, 1);
+	if (sequel != WEFT_SEQUEL_NONE)
+		weft_runner_invite_help(runner);
 	return sequel;
 }
 
@@ -129,7 +138,7 @@ static enum weft_sequel visit_once(struct weft_runner *runner, bool light_only)
 	enum weft_sequel sequel;
 
 	lockdep_assert_held(&runner->lock);
-	if (endpoint->closed)
+	if (endpoint->closed || weft_endpoint_is_streaming(endpoint))
 		return WEFT_SEQUEL_NONE;
 
 	rcu_read_lock();
@@ -180,10 +189,25 @@ static void visit_up_to(struct weft_runner *runner, int visits)
 /* Something has changed that the engine must see. For any context. */
 void weft_runner_ring(struct weft_runner *runner)
 {
-	if (in_hardirq() || irqs_disabled())
+	if (in_hardirq() || irqs_disabled() || weft_endpoint_is_streaming(runner->endpoint))
 		defer(runner, WEFT_SEQUEL_HERE);
 	else
 		visit_up_to(runner, in_softirq() ? 1 : DOORBELL_VISITS);
+}
+
+static void pump_up_to(struct weft_runner *runner, int turns)
+{
+	while (weft_pump_run(runner))
+		if (!--turns) {
+			defer(runner, WEFT_SEQUEL_HERE);
+			return;
+		}
+}
+
+/* The same for a QP that is streaming, in a caller that holds it and may sleep. */
+void weft_runner_pump(struct weft_runner *runner)
+{
+	pump_up_to(runner, DOORBELL_VISITS);
 }
 
 /* The same, but never in the caller, which may hold any lock. */
@@ -215,9 +239,12 @@ static void run_job(struct weft_job *job)
 {
 	struct weft_runner *runner = container_of(job, struct weft_runner, job);
 
-	/* try_visit() fences before it looks at anything. */
+	/* Either way, a fence comes before anything is looked at. */
 	clear_bit_unlock(RUNNER_QUEUED, &runner->flags);
-	visit_up_to(runner, 1);
+	if (job->may_sleep && weft_endpoint_is_streaming(runner->endpoint))
+		pump_up_to(runner, 1);
+	else
+		visit_up_to(runner, 1);
 	weft_endpoint_put(runner->endpoint);
 }
 
@@ -231,6 +258,7 @@ void weft_runner_init(struct weft_runner *runner, struct weft_endpoint *endpoint
 	spin_lock_init(&runner->lock);
 	runner->endpoint = endpoint;
 	runner->job.run = run_job;
+	runner->job.may_sleep = endpoint->qp.is_iwarp;
 	weft_inbox_init(&runner->inbox, endpoint->port);
 	weft_timer_init(&runner->timer, timer_expired);
 }

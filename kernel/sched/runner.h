@@ -6,6 +6,7 @@
 #include "link/transmit.h"
 #include "sched/inbox.h"
 #include "sched/timer.h"
+#include "sched/work.h"
 #include "sched/worker.h"
 
 struct weft_endpoint;
@@ -36,8 +37,17 @@ struct weft_runner {
 
 void weft_runner_init(struct weft_runner *runner, struct weft_endpoint *endpoint);
 void weft_runner_ring(struct weft_runner *runner);
+void weft_runner_pump(struct weft_runner *runner);
+bool weft_runner_defer(struct weft_runner *runner, enum weft_sequel sequel);
 void weft_runner_wake(struct weft_runner *runner);
 void weft_runner_deliver(struct weft_runner *runner, struct sk_buff *skb,
 			 enum weft_urgency urgency);
+
+/* With its lock, and for a QP that is not closed. */
+static inline void weft_runner_invite_help(const struct weft_runner *runner)
+{
+	if (!READ_ONCE(*runner->busy))
+		WRITE_ONCE(*runner->busy, 1);
+}
 
 #endif /* WEFT_SCHED_RUNNER_H */

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Feeds the engine from an inbox, runs it, and says where what is left should run. */
 
-#include <linux/sizes.h>
-
 #include "engine/run.h"
 #include "link/receive.h"
 #include "paging/fault.h"
@@ -10,9 +8,6 @@
 #include "sched/work.h"
 #include "trace.h"
 
-#define VISIT_BUDGET		SZ_64K
-/* More than this is worth waking another CPU for. */
-#define BULK_BYTES		SZ_16K
 #define STALL_PAUSE_NS		(200 * NSEC_PER_USEC)
 /* A live requester is never silent for more than a second. */
 #define HOLD_NS			(2ULL * NSEC_PER_SEC)
@@ -85,7 +80,7 @@ static void receive_next(struct weft_runner *runner, struct weft_visit *visit, s
 /* Unreliable traffic is never moved: taking it in is all that slows a local sender. */
 static bool is_bulk(const struct weft_qp *qp, u32 bytes)
 {
-	return bytes > BULK_BYTES && qp->service == WEFT_SERVICE_RC;
+	return bytes > WEFT_BULK_BYTES && qp->service == WEFT_SERVICE_RC;
 }
 
 static enum weft_sequel receive(struct weft_runner *runner, struct weft_visit *visit,
@@ -126,7 +121,7 @@ static enum weft_sequel receive(struct weft_runner *runner, struct weft_visit *v
 static void send(struct weft_ticket *ticket, struct weft_visit *visit)
 {
 	/* A stream of responses must not starve the requests that feed it. */
-	visit->budget = max(visit->budget, VISIT_BUDGET / 4);
+	visit->budget = max(visit->budget, WEFT_VISIT_BUDGET / 4);
 	visit->gate_closed = !weft_ticket_enter(ticket);
 	weft_requester_run(visit);
 	weft_ticket_leave(ticket, visit);
@@ -140,12 +135,25 @@ static void age_held_requests(struct weft_endpoint *endpoint, struct weft_visit 
 	if (!hold->packets)
 		return;
 
-	if (visit->budget < VISIT_BUDGET)
+	if (visit->budget < WEFT_VISIT_BUDGET)
 		endpoint->hold_until_ns = ktime_get_ns() + HOLD_NS;
 	else if (ktime_get_ns() >= endpoint->hold_until_ns)
 		weft_hold_clear(visit->qp, hold);
 	if (hold->packets)
 		visit->deadline_ns = endpoint->hold_until_ns;
+}
+
+/* At the end of a visit. */
+void weft_work_set_timer(struct weft_runner *runner, struct weft_visit *visit)
+{
+	if (visit->stalled) {
+		u64 retry_ns = ktime_get_ns() + STALL_PAUSE_NS;
+
+		visit->deadline_ns = min_not_zero(visit->deadline_ns, retry_ns);
+	}
+	if (runner->fault)
+		weft_fault_end_visit(runner, visit);
+	weft_timer_set(&runner->timer, visit->deadline_ns);
 }
 
 static enum weft_sequel serve(struct weft_runner *runner, struct weft_visit *visit, bool light_only)
@@ -165,18 +173,11 @@ static enum weft_sequel serve(struct weft_runner *runner, struct weft_visit *vis
 		age_held_requests(runner->endpoint, visit);
 	}
 
-	if (visit->stalled) {
-		u64 retry_ns = ktime_get_ns() + STALL_PAUSE_NS;
-
-		visit->deadline_ns = min_not_zero(visit->deadline_ns, retry_ns);
-	}
 	/* A response that is dropped may have been noted as come. */
 	if (visit->awaits_page && visit->page_is_late && weft_inbox_shed(&runner->inbox) &&
 	    weft_is_requester(runner))
 		weft_requester_rewind(visit->qp);
-	if (runner->fault)
-		weft_fault_end_visit(runner, visit);
-	weft_timer_set(&runner->timer, visit->deadline_ns);
+	weft_work_set_timer(runner, visit);
 
 	/* The fault's end brings the next visit. */
 	if (visit->awaits_page)
@@ -198,7 +199,7 @@ void weft_work_begin(struct weft_work *work, struct weft_runner *runner)
 		.tx = &work->tx,
 		.pieces = this_cpu_ptr(&pieces),
 		.now_ns = weft_is_requester(runner) ? ktime_get_ns() : 0,
-		.budget = VISIT_BUDGET,
+		.budget = WEFT_VISIT_BUDGET,
 	};
 	weft_qp_set_selective(&endpoint->qp, path && READ_ONCE(path->selective));
 	weft_qp_set_pkey(&endpoint->qp, weft_port_pkey(endpoint->port, endpoint->qp.pkey_index));

@@ -3,8 +3,14 @@
 #ifndef WEFT_SCHED_WORK_H
 #define WEFT_SCHED_WORK_H
 
+#include <linux/sizes.h>
+
 #include "engine/visit.h"
 #include "link/transmit.h"
+
+#define WEFT_VISIT_BUDGET	SZ_64K
+/* More than this is worth waking another CPU for. */
+#define WEFT_BULK_BYTES		SZ_16K
 
 struct weft_runner;
 
@@ -28,6 +34,7 @@ static inline struct weft_work *weft_work_of(struct weft_visit *visit)
 	return container_of(visit, struct weft_work, visit);
 }
 
+void weft_work_set_timer(struct weft_runner *runner, struct weft_visit *visit);
 void weft_work_begin(struct weft_work *work, struct weft_runner *runner);
 enum weft_sequel weft_work_finish(struct weft_work *work, bool light_only);
 

@@ -55,30 +55,44 @@ void weft_worker_queue(struct weft_job *job, unsigned int cpu)
 	offer(job, cpumask_first(cpu_online_mask), true);
 }
 
-static struct weft_job *take(unsigned int cpu)
+/* A program can be put off for long while it sleeps, and so may hold up only its own work. */
+static bool is_fit_for(const struct weft_job *job, const void *context)
+{
+	return !context || !job->may_sleep || job->context == context;
+}
+
+/* For a program's @context, or with NULL for the kernel. */
+static struct weft_job *take(unsigned int cpu, const void *context)
 {
 	struct weft_worker *worker = per_cpu_ptr(&workers, cpu);
 	struct weft_job *job;
 
 	spin_lock_irq(&worker->lock);
 	job = list_first_entry_or_null(&worker->jobs, struct weft_job, node);
-	if (job)
+	if (job && is_fit_for(job, context))
 		list_del(&job->node);
+	else
+		job = NULL;
 	spin_unlock_irq(&worker->lock);
 	return job;
 }
 
 /* Runs one of this CPU's jobs: in its thread, or in a task that would otherwise just spin. */
-void weft_worker_help(void)
+void weft_worker_help(const void *context)
 {
 	struct weft_job *job;
+	bool may_sleep;
 
 	/* Nobody else would run a job that a preempted task has taken. */
 	local_bh_disable();
-	job = take(smp_processor_id());
-	if (job)
+	job = take(smp_processor_id(), context);
+	may_sleep = job && job->may_sleep;
+	if (job && !may_sleep)
 		job->run(job);
 	local_bh_enable();
+
+	if (may_sleep)
+		job->run(job);
 }
 
 static void set_accepting(unsigned int cpu, bool accepting)
@@ -97,7 +111,7 @@ static int thread_should_run(unsigned int cpu)
 
 static void thread_run(unsigned int cpu)
 {
-	weft_worker_help();
+	weft_worker_help(NULL);
 	cond_resched();
 }
 
@@ -123,7 +137,7 @@ static void thread_park(unsigned int cpu)
 	struct weft_job *job;
 
 	set_accepting(cpu, false);
-	while ((job = take(cpu)))
+	while ((job = take(cpu, NULL)))
 		weft_worker_queue(job, cpu);
 }
 
@@ -158,6 +172,6 @@ void weft_worker_exit(void)
 
 	smpboot_unregister_percpu_thread(&worker_threads);
 	for_each_possible_cpu(cpu)
-		while ((job = take(cpu)))
+		while ((job = take(cpu, NULL)))
 			job->run(job);
 }

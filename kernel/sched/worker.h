@@ -8,11 +8,13 @@
 struct weft_job {
 	struct list_head node;
 	void (*run)(struct weft_job *job);
+	bool may_sleep;		/* though only briefly, since others wait behind it */
+	const void *context;	/* whose programs may then run it, besides the threads */
 };
 
 int weft_worker_init(void);
 void weft_worker_exit(void);
 void weft_worker_queue(struct weft_job *job, unsigned int cpu);
-void weft_worker_help(void);
+void weft_worker_help(const void *context);
 
 #endif /* WEFT_SCHED_WORKER_H */

@@ -9,6 +9,7 @@
 
 #include "compat/ops.h"
 #include "engine/responder.h"
+#include "iwarp/connection.h"
 #include "subnet/subnet.h"
 #include "verbs/ah.h"
 #include "verbs/context.h"
@@ -18,6 +19,7 @@
 #include "verbs/doorbell.h"
 #include "verbs/gid.h"
 #include "verbs/infiniband.h"
+#include "verbs/iwarp.h"
 #include "verbs/mr.h"
 #include "verbs/mw.h"
 #include "verbs/netdev.h"
@@ -31,7 +33,7 @@
 #include "verbs/srq.h"
 #include "verbs/sysfs.h"
 
-/* The registered RoCE device on @netdev, with a reference for ib_device_put(); or NULL. */
+/* The registered RoCE or iWARP device on @netdev, with a reference; or NULL. */
 struct ib_device *weft_device_get(struct net_device *netdev)
 {
 	return ib_device_get_by_netdev(netdev, (enum rdma_driver_id)WEFT_DRIVER_ID);
@@ -53,6 +55,8 @@ static void close_port(struct weft_port *port)
 {
 	if (port->fabric)
 		weft_subnet_stop(weft_subnet_of(port));
+	if (weft_port_is_iwarp(port))
+		weft_connection_doom_all(port);
 	weft_port_close(port);
 	if (port->fabric)
 		weft_subnet_destroy(weft_subnet_of(port));
@@ -84,25 +88,18 @@ static const struct ib_device_ops device_ops = {
 	.alloc_mw = weft_mw_alloc,
 	.alloc_pd = weft_pd_alloc,
 	.alloc_ucontext = weft_context_alloc,
-	.alloc_xrcd = weft_xrcd_alloc,
-	.attach_mcast = weft_qp_attach_multicast,
-	.create_ah = weft_ah_create,
 	.create_cq = weft_compat_create_cq,
 	.create_qp = weft_qp_create,
 	.create_srq = weft_srq_create,
-	.create_user_ah = weft_ah_create,
 	.dealloc_dm = weft_dm_dealloc,
 	.dealloc_driver = dealloc_driver,
 	.dealloc_mw = weft_mw_dealloc,
 	.dealloc_pd = weft_pd_dealloc,
 	.dealloc_ucontext = weft_context_release,
-	.dealloc_xrcd = weft_xrcd_dealloc,
 	.dereg_mr = weft_mr_deregister,
-	.destroy_ah = weft_ah_destroy,
 	.destroy_cq = weft_cq_destroy,
 	.destroy_qp = weft_qp_destroy,
 	.destroy_srq = weft_srq_destroy,
-	.detach_mcast = weft_qp_detach_multicast,
 	.device_group = &weft_sysfs_group,
 	.disassociate_ucontext = weft_context_release,
 	.enable_driver = weft_netdev_catch_up,
@@ -115,13 +112,11 @@ static const struct ib_device_ops device_ops = {
 	.mmap_free = weft_shared_mmap_free,
 	.modify_cq = weft_cq_moderate,
 	.modify_device = weft_query_modify_device,
-	.modify_qp = weft_qp_modify_verb,
 	.modify_srq = weft_srq_modify,
 	.poll_cq = weft_cq_poll,
 	.post_recv = weft_post_recv,
 	.post_send = weft_post_send,
 	.post_srq_recv = weft_post_srq_recv,
-	.query_ah = weft_ah_query,
 	.query_device = weft_query_device,
 	.query_pkey = weft_query_pkey,
 	.query_qp = weft_qp_query_verb,
@@ -150,6 +145,19 @@ static const struct uapi_definition private_methods[] = {
 	{}
 };
 
+/* RoCE and InfiniBand share these. */
+static const struct ib_device_ops packet_ops = {
+	.alloc_xrcd = weft_xrcd_alloc,
+	.attach_mcast = weft_qp_attach_multicast,
+	.create_ah = weft_ah_create,
+	.create_user_ah = weft_ah_create,
+	.dealloc_xrcd = weft_xrcd_dealloc,
+	.destroy_ah = weft_ah_destroy,
+	.detach_mcast = weft_qp_detach_multicast,
+	.modify_qp = weft_qp_modify_verb,
+	.query_ah = weft_ah_query,
+};
+
 static const struct ib_device_ops roce_ops = {
 	.add_gid = weft_gid_add,
 	.del_gid = weft_gid_remove,
@@ -176,22 +184,31 @@ static void describe(struct weft_device *device)
 
 	device->max_reads = WEFT_MAX_READS;
 	ib->dev.parent = device->parent;
-	ib->node_type = RDMA_NODE_IB_CA;
 	ib->phys_port_cnt = 1;
 	ib->num_comp_vectors = num_online_cpus();
 	ib->driver_def = private_methods;
 	ib_set_device_ops(ib, &device_ops);
-	ib_set_device_ops(ib, device->port.fabric ? &weft_infiniband_ops : &roce_ops);
+	if (weft_port_is_iwarp(&device->port)) {
+		ib->node_type = RDMA_NODE_RNIC;
+		/* Or iwpmd would hold each port with a TCP socket of its own. */
+		ib->iw_driver_flags = IW_F_NO_PORT_MAP;
+		strscpy(ib->iw_ifname, device->port.netdev->name, sizeof(ib->iw_ifname));
+		ib_set_device_ops(ib, &weft_iwarp_ops);
+	} else {
+		ib->node_type = RDMA_NODE_IB_CA;
+		ib_set_device_ops(ib, &packet_ops);
+		ib_set_device_ops(ib, device->port.fabric ? &weft_infiniband_ops : &roce_ops);
+	}
 
 	/* In exclusive mode it would be born in the first namespace, out of its maker's sight. */
 	if (!rdma_dev_access_netns(ib, device->port.net))
 		write_pnet(&ib->coredev.rdma_net, device->port.net);
 }
 
-static int open_roce_port(struct weft_device *device, struct net *net, struct net_device *netdev)
+static int open_ip_port(struct weft_device *device, struct net *net, struct net_device *netdev)
 {
 	strscpy(device->ib.node_desc, "Weft", sizeof(device->ib.node_desc));
-	return weft_port_open(&device->port, net, netdev, NULL);
+	return weft_port_open(&device->port, net, netdev);
 }
 
 static int open_infiniband_port(struct weft_device *device, const char *name, struct net *net,
@@ -208,7 +225,8 @@ static int open_infiniband_port(struct weft_device *device, const char *name, st
 	if (IS_ERR(subnet))
 		return PTR_ERR(subnet);
 
-	err = weft_port_open(&device->port, net, netdev, &subnet->fabric);
+	device->port.fabric = &subnet->fabric;
+	err = weft_port_open(&device->port, net, netdev);
 	if (err)
 		weft_subnet_destroy(subnet);
 	return err;
@@ -226,13 +244,14 @@ static struct weft_device *create(const char *name, struct net *net, struct net_
 
 	mutex_init(&device->query_lock);
 	device->ib.node_guid = make_guid(name, netdev);
-	err = link == WEFT_ROCE ? open_roce_port(device, net, netdev) :
-				  open_infiniband_port(device, name, net, netdev);
+	device->port.link = link;
+	err = link == WEFT_INFINIBAND ? open_infiniband_port(device, name, net, netdev) :
+					open_ip_port(device, net, netdev);
 	if (err)
 		goto free;
 
 	/* IPoIB puts its own interfaces where the link to ours would be. */
-	device->parent = weft_parent_create(netdev, link == WEFT_ROCE);
+	device->parent = weft_parent_create(netdev, link != WEFT_INFINIBAND);
 	if (IS_ERR(device->parent)) {
 		err = PTR_ERR(device->parent);
 		goto close;
@@ -248,7 +267,7 @@ free:
 	return ERR_PTR(err);
 }
 
-static int register_roce(struct weft_device *device, const char *name, struct net_device *netdev)
+static int register_on(struct weft_device *device, const char *name, struct net_device *netdev)
 {
 	int err;
 
@@ -279,8 +298,8 @@ static int try_add(const char *name, struct net *net, struct net_device *netdev,
 		return PTR_ERR(device);
 
 	/* Told of the interface, the core would make an InfiniBand port follow its carrier. */
-	err = link == WEFT_ROCE ? register_roce(device, name, netdev) :
-				  ib_register_device(&device->ib, name, NULL);
+	err = link == WEFT_INFINIBAND ? ib_register_device(&device->ib, name, NULL) :
+					register_on(device, name, netdev);
 	if (!err)
 		return 0;
 
@@ -320,4 +339,9 @@ int weft_device_add_roce(const char *name, struct net_device *netdev)
 int weft_device_add_infiniband(const char *name, struct net_device *netdev)
 {
 	return add_device(name, netdev, WEFT_INFINIBAND);
+}
+
+int weft_device_add_iwarp(const char *name, struct net_device *netdev)
+{
+	return add_device(name, netdev, WEFT_IWARP);
 }

@@ -44,7 +44,7 @@ struct weft_device {
 	u8 max_reads;
 	bool takes_dmabufs;
 
-	/* For RoCE. Written under RTNL. */
+	/* Unless it is InfiniBand. Written under RTNL. */
 	bool active;
 	u32 speed_mbps;
 };
@@ -56,6 +56,7 @@ static inline struct weft_device *weft_device_of(struct ib_device *ib)
 
 int weft_device_add_roce(const char *name, struct net_device *netdev);
 int weft_device_add_infiniband(const char *name, struct net_device *netdev);
+int weft_device_add_iwarp(const char *name, struct net_device *netdev);
 struct ib_device *weft_device_get(struct net_device *netdev);
 int weft_device_charge(struct ib_device *ib, enum weft_object kind);
 void weft_device_uncharge(struct ib_device *ib, enum weft_object kind);

@@ -21,40 +21,59 @@ struct weft_doorbell {
 	const struct ib_ucontext *context;	/* only ever compared */
 };
 
-static long ring(const struct weft_doorbell *doorbell, unsigned int command, unsigned long qpn)
+static struct weft_endpoint *find(const struct weft_doorbell *doorbell, unsigned long qpn)
 {
 	const struct weft_port *port = rcu_dereference(doorbell->port);
 	struct weft_endpoint *endpoint;
 
 	if (!port)
-		return -EIO;
+		return ERR_PTR(-EIO);
 
 	endpoint = qpn <= WEFT_QPN_MASK ? weft_endpoint_find(port->net, qpn) : NULL;
-	if (!endpoint || endpoint->context != doorbell->context)
-		return -EINVAL;
+	return endpoint && endpoint->context == doorbell->context ? endpoint : ERR_PTR(-EINVAL);
+}
 
-	if (command == WEFT_DOORBELL_SEND)
-		weft_endpoint_ring_send(endpoint);
-	else
-		weft_endpoint_ring_recv(endpoint);
+/* TCP may sleep, so a stream is pumped outside RCU. */
+static long ring(const struct weft_doorbell *doorbell, bool sends, unsigned long qpn)
+{
+	struct weft_endpoint *endpoint;
+	struct weft_runner *runner;
+	bool pumps;
+
+	rcu_read_lock();
+	endpoint = find(doorbell, qpn);
+	if (IS_ERR(endpoint)) {
+		rcu_read_unlock();
+		return PTR_ERR(endpoint);
+	}
+
+	runner = sends ? &endpoint->requester : &endpoint->responder;
+	if (sends)
+		weft_endpoint_note_home(endpoint);
+	pumps = weft_endpoint_is_streaming(endpoint) && weft_endpoint_try_get(endpoint);
+	if (!pumps)
+		weft_runner_ring(runner);
+	rcu_read_unlock();
+
+	if (pumps) {
+		weft_runner_pump(runner);
+		weft_endpoint_put(endpoint);
+	}
 	return 0;
 }
 
 static long doorbell_ioctl(struct file *file, unsigned int command, unsigned long qpn)
 {
-	long err;
+	struct weft_doorbell *doorbell = container_of(file->private_data, typeof(*doorbell), object);
 
 	if (command == WEFT_DOORBELL_PROGRESS) {
-		weft_worker_help();
+		weft_worker_help(doorbell->context);
 		return 0;
 	}
 	if (command != WEFT_DOORBELL_SEND && command != WEFT_DOORBELL_RECV)
 		return -ENOTTY;
 
-	rcu_read_lock();
-	err = ring(container_of(file->private_data, struct weft_doorbell, object), command, qpn);
-	rcu_read_unlock();
-	return err;
+	return ring(doorbell, command == WEFT_DOORBELL_SEND, qpn);
 }
 
 static const struct file_operations doorbell_operations = {

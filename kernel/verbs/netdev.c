@@ -39,16 +39,24 @@ void weft_netdev_read_state(struct weft_device *device)
 		WRITE_ONCE(device->speed_mbps, speed_of(netdev));
 }
 
+static void raise_event(struct weft_device *device, enum ib_event_type type)
+{
+	struct ib_event event = {
+		.device = &device->ib,
+		.element.port_num = WEFT_PORT_NUM,
+		.event = type,
+	};
+
+	ib_dispatch_event(&event);
+}
+
 static void follow(struct weft_device *device)
 {
-	struct ib_event event = { .device = &device->ib, .element.port_num = WEFT_PORT_NUM };
 	bool was_active = device->active;
 
 	weft_netdev_read_state(device);
-	if (device->active != was_active) {
-		event.event = device->active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR;
-		ib_dispatch_event(&event);
-	}
+	if (device->active != was_active)
+		raise_event(device, device->active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR);
 }
 
 /* An InfiniBand port's state is the subnet's business, but it cannot outlast its interface. */
@@ -80,6 +88,8 @@ static int netdev_event(struct notifier_block *block, unsigned long event, void 
 		ib_unregister_device_queued(ib);
 	else if (event == NETDEV_CHANGENAME)
 		weft_parent_rename(device->parent, netdev);
+	else if (event == NETDEV_CHANGEADDR && weft_port_is_iwarp(&device->port))
+		raise_event(device, IB_EVENT_GID_CHANGE);
 	else if (event == NETDEV_UP || event == NETDEV_DOWN || event == NETDEV_CHANGE ||
 		 event == NETDEV_CHANGEMTU)
 		follow(device);
@@ -97,7 +107,7 @@ int weft_netdev_catch_up(struct ib_device *ib)
 	rtnl_lock();
 	if (netdev->reg_state != NETREG_REGISTERED || !net_eq(dev_net(netdev), device->port.net))
 		ib_unregister_device_queued(ib);
-	else if (device->port.link == WEFT_ROCE)
+	else if (device->port.link != WEFT_INFINIBAND)
 		follow(device);
 	rtnl_unlock();
 	return 0;

@@ -99,6 +99,12 @@ static int write_send(const struct weft_verbs_qp *qp, struct weft_send_wqe *wqe,
 		    write_address(&wqe->datagram, ud_wr(wr), qp))
 			return -EINVAL;
 		break;
+	case IB_WR_RDMA_READ_WITH_INV:
+		if (!wr->num_sge)
+			return -EINVAL;
+		/* The core leaves the request's own field behind when it changes the key. */
+		wqe->invalidate_key = wr->sg_list->lkey;
+		fallthrough;
 	case IB_WR_RDMA_READ:
 		wqe->flags &= ~WEFT_SEND_INLINE;
 		fallthrough;

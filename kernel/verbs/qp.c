@@ -7,6 +7,7 @@
 #include "verbs/cq.h"
 #include "verbs/device.h"
 #include "verbs/gid.h"
+#include "verbs/iwarp.h"
 #include "verbs/qp.h"
 #include "verbs/srq.h"
 
@@ -61,6 +62,8 @@ static int check_request(const struct ib_qp *ib, struct ib_qp_init_attr *init)
 	int err = 0;
 
 	if (service_of(init->qp_type) < 0 || init->create_flags || init->rwq_ind_tbl)
+		return -EOPNOTSUPP;
+	if (weft_port_is_iwarp(&weft_device_of(ib->device)->port) && init->qp_type != IB_QPT_RC)
 		return -EOPNOTSUPP;
 	if (is_xrc(init->qp_type))
 		err = check_xrc_request(ib, init);
@@ -141,6 +144,8 @@ static int create_endpoint(struct weft_verbs_qp *qp, const struct ib_qp_init_att
 	qp->endpoint = endpoint;
 	endpoint->owner = ib;
 	endpoint->context = context;
+	endpoint->requester.job.context = context;
+	endpoint->responder.job.context = context;
 	endpoint->requester.busy = busy_flag_of(init->send_cq);
 	endpoint->responder.busy = busy_flag_of(init->recv_cq);
 
@@ -153,7 +158,7 @@ static int create_endpoint(struct weft_verbs_qp *qp, const struct ib_qp_init_att
 	engine->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	weft_shared_place_ring(qp->memory, &plan->send, &engine->requester.sq.ring);
 	weft_shared_place_ring(qp->memory, &plan->recv, &engine->responder.rq);
-	return 0;
+	return engine->is_iwarp ? weft_iwarp_add_stand_in(endpoint) : 0;
 }
 
 /* The engine works on its own copies: of every send, and of one receive's buffers. */

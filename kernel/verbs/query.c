@@ -19,18 +19,27 @@
 #define CAN_FLUSH		(IB_ACCESS_SUPPORTED & WEFT_ACCESS_FLUSH)
 #define PAGED_UD	(IB_ODP_SUPPORT_SEND | IB_ODP_SUPPORT_RECV | IB_ODP_SUPPORT_SRQ_RECV)
 #define PAGED_UC	(PAGED_UD | IB_ODP_SUPPORT_WRITE)
-#define PAGED_RC	(PAGED_UC | IB_ODP_SUPPORT_READ | IB_ODP_SUPPORT_ATOMIC | \
-			 PAGED_ATOMIC_WRITE | (CAN_FLUSH ? PAGED_FLUSH : 0))
+#define PAGED_IWARP	(PAGED_UC | IB_ODP_SUPPORT_READ | IB_ODP_SUPPORT_ATOMIC)
+#define PAGED_RC	(PAGED_IWARP | PAGED_ATOMIC_WRITE | (CAN_FLUSH ? PAGED_FLUSH : 0))
 
-static const struct ib_odp_caps paging_abilities = {
-	.general_caps = IB_ODP_SUPPORT | IB_ODP_SUPPORT_IMPLICIT,
-	.per_transport_caps = {
-		.rc_odp_caps = PAGED_RC,
-		.uc_odp_caps = PAGED_UC,
-		.ud_odp_caps = PAGED_UD,
-		.xrc_odp_caps = PAGED_RC & ~IB_ODP_SUPPORT_RECV,
-	},
-};
+/* What InfiniBand's transport has, and iWARP's lacks. */
+static void add_packet_abilities(struct ib_device_attr *attr, const struct weft_port *port)
+{
+	attr->vendor_part_id = port->fabric ? WEFT_PART_ID_INFINIBAND : WEFT_PART_ID_ROCE;
+	attr->device_cap_flags |= IB_DEVICE_BAD_PKEY_CNTR | IB_DEVICE_BAD_QKEY_CNTR |
+				  IB_DEVICE_CURR_QP_STATE_MOD | IB_DEVICE_RC_RNR_NAK_GEN |
+				  IB_DEVICE_XRC | DEVICE_ATOMIC_WRITE |
+				  (CAN_FLUSH ? DEVICE_FLUSH_GLOBAL : 0);
+	attr->odp_caps.per_transport_caps.rc_odp_caps = PAGED_RC;
+	attr->odp_caps.per_transport_caps.uc_odp_caps = PAGED_UC;
+	attr->odp_caps.per_transport_caps.ud_odp_caps = PAGED_UD;
+	attr->odp_caps.per_transport_caps.xrc_odp_caps = PAGED_RC & ~IB_ODP_SUPPORT_RECV;
+	attr->local_ca_ack_delay = WEFT_MIN_TIMEOUT;
+	attr->max_ah = WEFT_MAX_OBJECTS;
+	attr->max_mcast_grp = WEFT_MAX_MEMBERS;
+	attr->max_mcast_qp_attach = WEFT_MAX_MEMBERS;
+	attr->max_total_mcast_qp_attach = WEFT_MAX_MEMBERS;
+}
 
 int weft_query_device(struct ib_device *ib, struct ib_device_attr *attr, struct ib_udata *udata)
 {
@@ -40,22 +49,19 @@ int weft_query_device(struct ib_device *ib, struct ib_device_attr *attr, struct 
 	*attr = (struct ib_device_attr) {
 		.sys_image_guid = ib->node_guid,
 		.vendor_id = WEFT_VENDOR_ID,
-		.vendor_part_id = port->fabric ? WEFT_PART_ID_INFINIBAND : WEFT_PART_ID_ROCE,
-		.device_cap_flags = IB_DEVICE_BAD_PKEY_CNTR | IB_DEVICE_BAD_QKEY_CNTR |
-				    IB_DEVICE_CURR_QP_STATE_MOD | IB_DEVICE_PORT_ACTIVE_EVENT |
-				    IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_RC_RNR_NAK_GEN |
+		.vendor_part_id = WEFT_PART_ID_IWARP,
+		.device_cap_flags = IB_DEVICE_PORT_ACTIVE_EVENT | IB_DEVICE_SYS_IMAGE_GUID |
 				    IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B |
-				    IB_DEVICE_MEM_MGT_EXTENSIONS | IB_DEVICE_XRC |
-				    DEVICE_ATOMIC_WRITE | (CAN_FLUSH ? DEVICE_FLUSH_GLOBAL : 0),
+				    IB_DEVICE_MEM_MGT_EXTENSIONS,
 		.kernel_cap_flags = IBK_ALLOW_USER_UNREG | IBK_ON_DEMAND_PAGING,
-		.odp_caps = paging_abilities,
+		.odp_caps.general_caps = IB_ODP_SUPPORT | IB_ODP_SUPPORT_IMPLICIT,
+		.odp_caps.per_transport_caps.rc_odp_caps = PAGED_IWARP,
 		.timestamp_mask = U64_MAX,
 		.hca_core_clock = NSEC_PER_MSEC,	/* in kHz */
 		.cq_caps = { .max_cq_moderation_count = U16_MAX,
 			     .max_cq_moderation_period = U16_MAX },
 		.max_dm_size = WEFT_MAX_DM_SIZE,
 		.atomic_cap = IB_ATOMIC_HCA,
-		.local_ca_ack_delay = WEFT_MIN_TIMEOUT,
 		.page_size_cap = GENMASK_ULL(30, 12),
 		.max_pkeys = weft_port_pkey_count(port),
 		.max_pd = WEFT_MAX_OBJECTS,
@@ -64,7 +70,6 @@ int weft_query_device(struct ib_device *ib, struct ib_device_attr *attr, struct 
 		.max_srq = WEFT_MAX_OBJECTS,
 		.max_mr = WEFT_MAX_OBJECTS,
 		.max_mw = WEFT_MAX_OBJECTS,
-		.max_ah = WEFT_MAX_OBJECTS,
 		.max_cqe = WEFT_MAX_CQE,
 		.max_qp_wr = WEFT_MAX_WR,
 		.max_srq_wr = WEFT_MAX_WR,
@@ -77,10 +82,9 @@ int weft_query_device(struct ib_device *ib, struct ib_device_attr *attr, struct 
 		.max_res_rd_atom = max_reads * WEFT_MAX_OBJECTS,
 		.max_mr_size = WEFT_MAX_MR_SIZE,
 		.max_fast_reg_page_list_len = WEFT_MAX_FAST_PAGES,
-		.max_mcast_grp = WEFT_MAX_MEMBERS,
-		.max_mcast_qp_attach = WEFT_MAX_MEMBERS,
-		.max_total_mcast_qp_attach = WEFT_MAX_MEMBERS,
 	};
+	if (!weft_port_is_iwarp(port))
+		add_packet_abilities(attr, port);
 	return weft_udata_exchange(udata, NULL, 0);
 }
 
@@ -133,8 +137,8 @@ int weft_query_port(struct ib_device *ib, u32 port, struct ib_port_attr *attr)
 	attr->phys_state = active ? IB_PORT_PHYS_STATE_LINK_UP : IB_PORT_PHYS_STATE_DISABLED;
 	attr->max_mtu = IB_MTU_4096;
 	attr->active_mtu = ib_mtu_int_to_enum(READ_ONCE(device->port.mtu));
-	attr->gid_tbl_len = WEFT_GID_TABLE_SIZE;
-	attr->ip_gids = true;
+	attr->ip_gids = device->port.link == WEFT_ROCE;
+	attr->gid_tbl_len = attr->ip_gids ? WEFT_GID_TABLE_SIZE : 1;
 	attr->port_cap_flags = IB_PORT_CM_SUP;
 	attr->max_msg_sz = WEFT_MAX_MESSAGE;
 	attr->bad_pkey_cntr = weft_port_read_counter(&device->port, WEFT_COUNT_RX_BAD_PKEY);
@@ -170,17 +174,10 @@ int weft_query_pkey(struct ib_device *ib, u32 port, u16 index, u16 *pkey)
 
 struct rdma_hw_stats *weft_query_alloc_counters(struct ib_device *ib, u32 port)
 {
-	int count = weft_device_of(ib)->port.fabric ? WEFT_COUNTERS : WEFT_ROCE_COUNTERS;
-
-	return rdma_alloc_hw_stats_struct(weft_counter_names, count,
-					  RDMA_HW_STATS_DEFAULT_LIFESPAN);
+	return weft_counters_alloc(&weft_device_of(ib)->port);
 }
 
 int weft_query_counters(struct ib_device *ib, struct rdma_hw_stats *stats, u32 port, int index)
 {
-	enum weft_counter counter;
-
-	for (counter = 0; counter < stats->num_counters; counter++)
-		stats->value[counter] = weft_port_read_counter(&weft_device_of(ib)->port, counter);
-	return stats->num_counters;
+	return weft_counters_read(&weft_device_of(ib)->port, stats);
 }

@@ -13,6 +13,7 @@
 #define WEFT_VENDOR_ID	0x065746
 #define WEFT_PART_ID_ROCE	1
 #define WEFT_PART_ID_INFINIBAND	2
+#define WEFT_PART_ID_IWARP	3
 
 int weft_query_device(struct ib_device *ib, struct ib_device_attr *attr, struct ib_udata *udata);
 int weft_query_modify_device(struct ib_device *ib, int mask, struct ib_device_modify *change);

@@ -23,52 +23,60 @@ static ssize_t netns_show(struct device *dev, struct device_attribute *attr, cha
 }
 static DEVICE_ATTR_RO(netns);
 
-static ssize_t store_switch(bool *setting, const char *buffer, size_t size)
+/* A setting that is a bool in the device. */
+struct switch_attribute {
+	struct device_attribute file;
+	size_t offset;
+};
+
+static bool *switch_of(struct device *dev, struct device_attribute *attr)
+{
+	return (void *)device_of(dev) + container_of(attr, struct switch_attribute, file)->offset;
+}
+
+static ssize_t switch_show(struct device *dev, struct device_attribute *attr, char *buffer)
+{
+	return sysfs_emit(buffer, "%d\n", READ_ONCE(*switch_of(dev, attr)));
+}
+
+static ssize_t switch_store(struct device *dev, struct device_attribute *attr, const char *buffer,
+			    size_t size)
 {
 	bool value;
 
 	if (kstrtobool(buffer, &value))
 		return -EINVAL;
 
-	WRITE_ONCE(*setting, value);
+	WRITE_ONCE(*switch_of(dev, attr), value);
 	return size;
 }
 
-static ssize_t force_batching_show(struct device *dev, struct device_attribute *attr, char *buffer)
+#define SWITCH(name, field) \
+	{ __ATTR(name, 0644, switch_show, switch_store), offsetof(struct weft_device, field) }
+
+static struct switch_attribute dmabuf = SWITCH(dmabuf, takes_dmabufs);
+static struct switch_attribute force_batching = SWITCH(force_batching, port.force_batching);
+static struct switch_attribute mpa_crc = SWITCH(mpa_crc, port.mpa_crc);
+static struct switch_attribute mpa_peer_to_peer = SWITCH(mpa_peer_to_peer, port.mpa_peer_to_peer);
+static struct switch_attribute shortcut = SWITCH(shortcut, port.shortcut);
+
+static ssize_t mpa_revision_show(struct device *dev, struct device_attribute *attr, char *buffer)
 {
-	return sysfs_emit(buffer, "%d\n", READ_ONCE(device_of(dev)->port.force_batching));
+	return sysfs_emit(buffer, "%u\n", READ_ONCE(device_of(dev)->port.mpa_revision));
 }
 
-static ssize_t force_batching_store(struct device *dev, struct device_attribute *attr,
-				    const char *buffer, size_t size)
+static ssize_t mpa_revision_store(struct device *dev, struct device_attribute *attr,
+				  const char *buffer, size_t size)
 {
-	return store_switch(&device_of(dev)->port.force_batching, buffer, size);
-}
-static DEVICE_ATTR_RW(force_batching);
+	u8 revision;
 
-static ssize_t shortcut_show(struct device *dev, struct device_attribute *attr, char *buffer)
-{
-	return sysfs_emit(buffer, "%d\n", READ_ONCE(device_of(dev)->port.shortcut));
-}
+	if (kstrtou8(buffer, 10, &revision) || revision < 1 || revision > 2)
+		return -EINVAL;
 
-static ssize_t shortcut_store(struct device *dev, struct device_attribute *attr,
-			      const char *buffer, size_t size)
-{
-	return store_switch(&device_of(dev)->port.shortcut, buffer, size);
+	WRITE_ONCE(device_of(dev)->port.mpa_revision, revision);
+	return size;
 }
-static DEVICE_ATTR_RW(shortcut);
-
-static ssize_t dmabuf_show(struct device *dev, struct device_attribute *attr, char *buffer)
-{
-	return sysfs_emit(buffer, "%d\n", READ_ONCE(device_of(dev)->takes_dmabufs));
-}
-
-static ssize_t dmabuf_store(struct device *dev, struct device_attribute *attr,
-			    const char *buffer, size_t size)
-{
-	return store_switch(&device_of(dev)->takes_dmabufs, buffer, size);
-}
-static DEVICE_ATTR_RW(dmabuf);
+static DEVICE_ATTR_RW(mpa_revision);
 
 static ssize_t max_rd_atomic_show(struct device *dev, struct device_attribute *attr, char *buffer)
 {
@@ -98,16 +106,29 @@ static ssize_t max_rd_atomic_store(struct device *dev, struct device_attribute *
 static DEVICE_ATTR_RW(max_rd_atomic);
 
 static struct attribute *attributes[] = {
-	&dev_attr_dmabuf.attr,
-	&dev_attr_force_batching.attr,
 	&dev_attr_interface.attr,
 	&dev_attr_max_rd_atomic.attr,
+	&dev_attr_mpa_revision.attr,
 	&dev_attr_netns.attr,
-	&dev_attr_shortcut.attr,
+	&dmabuf.file.attr,
+	&force_batching.file.attr,
+	&mpa_crc.file.attr,
+	&mpa_peer_to_peer.file.attr,
+	&shortcut.file.attr,
 	NULL
 };
+
+static umode_t mode_of(struct kobject *kobj, struct attribute *attr, int index)
+{
+	bool is_iwarp = weft_port_is_iwarp(&device_of(kobj_to_dev(kobj))->port);
+
+	if (attr == &force_batching.file.attr || attr == &shortcut.file.attr)
+		return is_iwarp ? 0 : attr->mode;
+	return is_iwarp || !strstarts(attr->name, "mpa_") ? attr->mode : 0;
+}
 
 const struct attribute_group weft_sysfs_group = {
 	.name = "weft",
 	.attrs = attributes,
+	.is_visible = mode_of,
 };

@@ -2,7 +2,7 @@
 #
 # libFuzzer targets for the engine and the fabric, and the engine's line coverage.
 
-ALL_FUZZERS := packet hello ring events mad control
+ALL_FUZZERS := packet hello ring events mad control stream
 FUZZERS := $(ALL_FUZZERS)## the targets that fuzz runs
 FUZZ_DURATION := 600## the seconds that it gives to each
 

@@ -2,8 +2,8 @@
 #
 # The engine, unchanged, as part of a user-space program.
 
-ENGINE_SOURCES := $(wildcard kernel/engine/*.c tests/host/*.c) kernel/crc/constants.c \
-	$(addprefix kernel/subnet/,mad.c pma.c port_info.c sma.c) \
+ENGINE_SOURCES := $(wildcard kernel/engine/*.c kernel/rdmap/*.c tests/host/*.c) \
+	kernel/crc/constants.c $(addprefix kernel/subnet/,mad.c pma.c port_info.c sma.c) \
 	$(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),$(wildcard kernel/crc/*pclmul*.c))
 ENGINE_CPPFLAGS := -isystem tests/host/include -Ikernel -Itests
 # With the kernel's dialect, and its rules for aliasing and unused parameters.

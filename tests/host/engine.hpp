@@ -7,6 +7,7 @@ extern "C" {
 #include "host/link.h"
 #include "host/qp.h"
 #include "host/ring.h"
+#include "host/stream.h"
 }
 
 // The standard library has its own uses for these names.

@@ -97,6 +97,8 @@ static int tear_down(struct end *end)
 	if (left)
 		print_error("QP %#x was left with %s\n", end->shape.qpn, left);
 
+	if (end->stream)
+		host_stream_destroy(end->stream);
 	if (host)
 		host_qp_destroy(end->host);
 	host_node_destroy(&end->node);

@@ -13,6 +13,7 @@
 #include "host/link.h"
 #include "host/qp.h"
 #include "host/ring.h"
+#include "host/stream.h"
 #include "test.h"
 
 #define MTU		256
@@ -41,6 +42,7 @@ struct end {
 	struct host_qp *host;
 	struct weft_qp *qp;
 	struct weft_region *region;
+	struct host_stream *stream;	/* see stream_pair.h */
 	struct weft_visit visit;	/* the latest */
 	struct weft_visit guest;
 	struct weft_pieces pieces;

@@ -44,6 +44,7 @@ enum ib_wr_opcode {
 	IB_WR_LOCAL_INV,
 	IB_WR_BIND_MW,
 	IB_WR_SEND_WITH_INV,
+	IB_WR_RDMA_READ_WITH_INV = 11,
 	IB_WR_REG_MR = 0x20,
 };
 

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The request and the reply that begin an iWARP connection (RFC 5044 and RFC 6581). */
+#ifndef WEFT_RDMAP_MPA_H
+#define WEFT_RDMAP_MPA_H
+
+#include "rdmap/fpdu.h"
+
+#define WEFT_MPA_HEADER_SIZE	20
+#define WEFT_MPA_MAX_SIZE	(WEFT_MPA_HEADER_SIZE + 512)
+/* A READ depth that its sender leaves to the programs. */
+#define WEFT_MPA_ANY_DEPTH	0x3fff
+
+/* The empty messages by which an initiator can say that it is ready to receive. */
+enum weft_ready {
+	WEFT_READY_BY_SEND	= 1 << 0,
+	WEFT_READY_BY_READ	= 1 << 1,
+	WEFT_READY_BY_WRITE	= 1 << 2,
+	WEFT_READY_BY_ANY	= WEFT_READY_BY_SEND | WEFT_READY_BY_READ | WEFT_READY_BY_WRITE,
+};
+
+struct weft_mpa {
+	bool is_reply;
+	bool rejects;
+	bool wants_markers;
+	bool wants_crc;
+	u8 revision;
+	u16 private_length;
+	const u8 *private_data;
+
+	/* Only an enhanced frame carries the rest. */
+	bool is_enhanced;
+	bool is_weft;
+	bool peer_to_peer;
+	u8 ready;		/* enum weft_ready */
+	u16 inbound_reads;
+	u16 outbound_reads;
+};
+
+/* What the two frames come to, for one end. */
+struct weft_terms {
+	bool is_responder;
+	bool has_crc;
+	bool is_weft;
+	u8 ready;		/* what the initiator may send first, if anything */
+	u8 max_reads;
+};
+
+u32 weft_mpa_size(const u8 *header, bool is_reply);
+void weft_mpa_parse(struct weft_mpa *mpa, const u8 *bytes, bool is_reply);
+u32 weft_mpa_build(const struct weft_mpa *mpa, u8 *bytes);
+void weft_mpa_answer(struct weft_mpa *reply, const struct weft_mpa *request, u8 max_reads);
+enum weft_cause weft_mpa_settle(struct weft_terms *terms, const struct weft_mpa *own,
+				const struct weft_mpa *peer);
+
+#endif /* WEFT_RDMAP_MPA_H */

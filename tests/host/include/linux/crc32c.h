@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* As the kernel's: with no inversion on the way in or out. */
+#ifndef HOST_LINUX_CRC32C_H
+#define HOST_LINUX_CRC32C_H
+
+#include <linux/types.h>
+
+static inline u32 crc32c(u32 crc, const u8 *bytes, size_t length)
+{
+	int bit;
+
+	while (length--)
+		for (crc ^= *bytes++, bit = 0; bit < 8; bit++)
+			crc = crc >> 1 ^ (crc & 1 ? 0x82f63b78 : 0);
+	return crc;
+}
+
+#endif /* HOST_LINUX_CRC32C_H */

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+#include "stream_pair.h"
+
+const struct weft_terms weft_ends = { .is_weft = true, .max_reads = 4 };
+const struct weft_terms standard_ends = { .max_reads = 4 };
+
+void start_streams(struct weft_terms terms)
+{
+	start(WEFT_SERVICE_RC);
+	a.stream = host_stream_create(a.host, &terms, FRAME_SIZE);
+	terms.is_responder = true;
+	b.stream = host_stream_create(b.host, &terms, FRAME_SIZE);
+}
+
+/* For a test that goes through several cases. */
+void start_again(void **state)
+{
+	assert_int_equal(pair_teardown(state), 0);
+	pair_setup(state);
+}
+
+void transmit(struct end *end)
+{
+	host_stream_transmit(end->stream);
+}
+
+/* Offers the other end up to @most of the bytes that wait, and returns how many it took. */
+u32 carry(struct end *from, u32 most)
+{
+	const struct weft_outbox *outbox = &from->stream->outbox;
+	u32 length = min(most, outbox->size), taken = 0;
+
+	if (length)
+		taken = host_stream_receive((from == &a ? &b : &a)->stream, outbox->bytes, length);
+	host_stream_drop(from->stream, taken);
+	return taken;
+}
+
+void settle_streams(void)
+{
+	do {
+		transmit(&a);
+		transmit(&b);
+	} while (carry(&a, ~0U) + carry(&b, ~0U));
+}
+
+/* Its payload is the start of a's memory. */
+void inject_frame(struct end *to, struct weft_fpdu fpdu)
+{
+	u8 frame[WEFT_FPDU_MAX_HEADER + FRAME_SIZE];
+
+	memcpy(weft_fpdu_build(&fpdu, frame), a.memory, fpdu.payload_length);
+	weft_fpdu_seal(frame, to->stream->stream.terms.has_crc);
+	host_stream_receive(to->stream, frame, weft_fpdu_size(frame));
+}
+
+/* The cause in the Terminate that must be the last of what waits. */
+u16 terminate_of(struct end *end)
+{
+	const struct weft_outbox *outbox = &end->stream->outbox;
+	const u8 *frame = outbox->bytes;
+
+	assert_int_not_equal(outbox->size, 0);
+	while (frame + weft_fpdu_size(frame) < outbox->bytes + outbox->size)
+		frame += weft_fpdu_size(frame);
+	assert_memory_equal(frame + 2, "\x41\x47\0\0\0\0" "\0\0\0\2" "\0\0\0\1" "\0\0\0\0", 18);
+	expect_state(end, IB_QPS_ERR);
+	return get_unaligned_be16(frame + 20);
+}

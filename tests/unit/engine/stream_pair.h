@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The two ends of pair.h, joined by iWARP. a is the initiator. */
+#ifndef UNIT_STREAM_PAIR_H
+#define UNIT_STREAM_PAIR_H
+
+#include "pair.h"
+
+#define FRAME_SIZE	200
+
+extern const struct weft_terms weft_ends, standard_ends;
+
+void start_streams(struct weft_terms terms);
+void start_again(void **state);
+void transmit(struct end *end);
+u32 carry(struct end *from, u32 most);
+void settle_streams(void);
+void inject_frame(struct end *to, struct weft_fpdu fpdu);
+u16 terminate_of(struct end *end);
+
+#endif /* UNIT_STREAM_PAIR_H */
