@@ -17,7 +17,7 @@ _weft_words() {
 
 	[[ $command != fabric || $COMP_CWORD -le 2 ]] || command+=" ${COMP_WORDS[2]}"
 	case $previous in
-	--mode) echo roce ib ;;
+	--mode) echo roce ib iwarp ;;
 	--netns) ls /run/netns ;;
 	--mtu) echo 256 512 1024 2048 4096 ;;
 	--file | --key-file | --name | --interval | --count | --port | --ports | --listen) ;;
@@ -31,7 +31,8 @@ _weft_arguments() {
 	case $1 in
 	add) echo --mode --name --netns --persist && ls /sys/class/net ;;
 	remove) echo --netns && _weft_devices ;;
-	set) echo --netns --persist dmabuf= force_batching= max_rd_atomic= shortcut= && _weft_devices ;;
+	set) echo --netns --persist {dmabuf,force_batching,max_rd_atomic,shortcut}= \
+		mpa_{crc,peer_to_peer,revision}= && _weft_devices ;;
 	restore) echo --file --check ;;
 	status) echo --json --netns ;;
 	top) echo --interval --count --netns && _weft_devices ;;

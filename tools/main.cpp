@@ -52,7 +52,7 @@ void add_add(CLI::App& app, Options& options) {
     CLI::App* command = add_device_command(app, "add", "Add a device, and print its name", options);
 
     command->add_option("INTERFACE", options.link.interface, "A network interface")->required();
-    command->add_option("--mode", options.link.mode, "roce or ib")
+    command->add_option("--mode", options.link.mode, "roce, ib or iwarp")
         ->type_name("MODE")
         ->capture_default_str();
     command->add_option("--name", options.link.name, "The default is the first free weftN")

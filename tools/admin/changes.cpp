@@ -66,32 +66,40 @@ std::runtime_error name_is_taken(const Link& link) {
         fmt::format("an RDMA device named {} exists, perhaps in another namespace", link.name));
 }
 
-// The devices that the link could describe. One that is going leaves netlink before sysfs.
-std::vector<std::string> devices_like(const Link& link) {
+// A device that is going leaves netlink before sysfs.
+std::vector<Device> devices_on(const std::string& interface) {
     const auto registered = RdmaNetlink().devices();
-    std::vector<std::string> names;
+    std::vector<Device> devices = Device::all();
 
-    for (const Device& device : Device::all())
-        if (registered.contains(device.name()) && device.is_local() &&
-            device.interface() == link.interface && device.mode() == link.mode)
-            names.push_back(device.name());
-    return names;
+    std::erase_if(devices, [&](const Device& device) {
+        return !registered.contains(device.name()) || !device.is_local() ||
+               device.interface() != interface;
+    });
+    return devices;
 }
 
 bool exists(const Link& link) {
-    const std::vector<std::string> names = devices_like(link);
+    const std::vector<Device> devices = devices_on(link.interface);
 
-    return std::find(names.begin(), names.end(), link.name) != names.end();
+    return std::any_of(devices.begin(), devices.end(), [&](const Device& device) {
+        return device.name() == link.name && device.mode() == link.mode;
+    });
 }
 
-void refuse_second_roce(const Link& link) {
-    const std::vector<std::string> names = devices_like(link);
+void refuse_rival(const Link& link) {
+    for (const Device& device : devices_on(link.interface)) {
+        const std::string mode = device.mode();
 
-    if (link.mode == "roce" && !names.empty())
-        throw std::runtime_error(
-            fmt::format("{0} already has the RoCE device {1}; to make that one last, run: "
-                        "weft add {0} --name {1} --persist",
-                        link.interface, names.front()));
+        if (!is_exclusive(link.mode) || !is_exclusive(mode))
+            continue;
+        const std::string advice =
+            mode == link.mode
+                ? fmt::format("to make that one last, run: weft add {} --name {}{} --persist",
+                              link.interface, device.name(), mode == "roce" ? "" : " --mode " + mode)
+                : "rdma_cm would find only one, so first run: weft remove " + device.name();
+        throw std::runtime_error(fmt::format("{} already has the {} device {}; {}", link.interface,
+                                             mode_named(mode).title, device.name(), advice));
+    }
 }
 
 std::string add_with_free_name(Link link, const Lasting& lasting) {
@@ -170,7 +178,7 @@ void restore_link(const Link& link) {
 
     const auto deadline = std::chrono::steady_clock::now() + kPatience;
     RdmaNetlink rdma;
-    refuse_second_roce(link);
+    refuse_rival(link);
     while (!try_add(rdma, link)) {
         if (std::chrono::steady_clock::now() > deadline)
             throw name_is_taken(link);
@@ -207,7 +215,7 @@ void add(Link link, bool persist) {
 
     const bool is_new = !persist || !exists(link);
     if (is_new) {
-        refuse_second_roce(link);
+        refuse_rival(link);
         if (link.name.empty())
             link.name = add_with_free_name(link, lasting);
         else if (RdmaNetlink rdma; !try_add(rdma, link))
@@ -266,6 +274,7 @@ void set(const std::string& name, const std::vector<std::string>& assignments,
             throw std::runtime_error(fmt::format(
                 "{0} is not a lasting device; first run: weft add INTERFACE --name {0} --persist",
                 name));
+        check_settings(settings, link->mode);
         for (const auto& [setting, value] : settings)
             link->settings[setting] = value;
         lasting.put(*link);

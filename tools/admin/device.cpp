@@ -70,6 +70,12 @@ bool Device::is_infiniband() const {
     return read("ports/1/link_layer") == "InfiniBand";
 }
 
+std::string Device::mode() const {
+    if (read("node_type").ends_with("RNIC"))
+        return "iwarp";
+    return is_infiniband() ? "ib" : "roce";
+}
+
 // The file reads as "4: ACTIVE".
 std::string Device::state() const {
     const std::string text = read("ports/1/state");
@@ -84,6 +90,8 @@ unsigned int Device::lid() const {
 std::vector<Gid> Device::gids() const {
     std::vector<Gid> gids;
 
+    if (mode() == "iwarp")
+        return gids;
     for (unsigned int index = 0;; index++) {
         const auto address = Ip::parse(read(fmt::format("ports/1/gids/{}", index)));
 
@@ -114,11 +122,13 @@ Settings Device::settings() const {
     Settings settings;
 
     for (const Setting& setting : kSettings)
-        settings.emplace(setting.name, read_number(fmt::format("weft/{}", setting.name)));
+        if (setting.is_for(mode()))
+            settings.emplace(setting.name, read_number(fmt::format("weft/{}", setting.name)));
     return settings;
 }
 
 void Device::apply(const Settings& settings) const {
+    check_settings(settings, mode());
     for (const auto& [name, value] : settings)
         write_line(folder_ / "weft" / name, std::to_string(value));
 }

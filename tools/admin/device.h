@@ -33,10 +33,12 @@ public:
     // Whether its interface is in this process's namespace.
     bool is_local() const;
     bool is_infiniband() const;
-    std::string mode() const { return is_infiniband() ? "ib" : "roce"; }
+    bool is_roce() const { return mode() == "roce"; }
+    std::string mode() const;
     // DOWN, INIT, ARMED or ACTIVE.
     std::string state() const;
     unsigned int lid() const;
+    // None for iWARP, whose one GID is no address and is never asked for.
     std::vector<Gid> gids() const;
     // The one most likely to reach any peer.
     std::optional<Gid> best_gid() const;

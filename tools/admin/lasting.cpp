@@ -102,7 +102,7 @@ std::optional<Link> Lasting::find(const std::string& name) const {
 std::optional<Link> Lasting::rival_of(const Link& link) const {
     for (const Line& line : lines_)
         if (line.link && line.link->interface == link.interface && line.link->netns == link.netns &&
-            line.link->mode == "roce" && link.mode == "roce")
+            is_exclusive(line.link->mode) && is_exclusive(link.mode))
             return line.link;
     return std::nullopt;
 }

@@ -101,6 +101,12 @@ Settings::value_type parse_setting(const std::string& word) {
                                           setting.least, setting.most, text));
 }
 
+void check_settings(const Settings& settings, std::string_view mode) {
+    for (const auto& [name, value] : settings)
+        if (!find_named(kSettings, name, "setting").is_for(mode))
+            throw BadWord(fmt::format("{} devices have no {}", mode_named(mode).title, name));
+}
+
 Link Link::parse(const std::string& line) {
     const std::vector<std::string> words = words_of(line);
     std::set<std::string> given;
@@ -122,6 +128,7 @@ Link Link::parse(const std::string& line) {
         else
             link.settings.insert(parse_setting(*word));
     }
+    check_settings(link.settings, link.mode);
     return link;
 }
 

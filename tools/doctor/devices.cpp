@@ -29,7 +29,7 @@ bool is_taken(uint16_t port) {
 void check_udp_port(Report& report, const Devices& devices) {
     const std::string port = fmt::format("UDP {}", kRocePort);
 
-    if (!std::all_of(devices.begin(), devices.end(), std::mem_fn(&Device::is_infiniband)))
+    if (std::any_of(devices.begin(), devices.end(), std::mem_fn(&Device::is_roce)))
         report.ok("udp-port", "Weft has " + port);
     else if (!is_taken(kRocePort))
         report.ok("udp-port", port + " is free");
@@ -118,7 +118,7 @@ void check_devices(Report& report, const Devices& devices) {
         report.note("device", "this namespace has none; add one with: sudo weft add INTERFACE");
     for (const Device& device : devices) {
         check_state(report, device);
-        if (!device.is_infiniband() && device.state() == "ACTIVE")
+        if (device.is_roce() && device.state() == "ACTIVE")
             check_first_gid(report, device);
     }
 }

@@ -60,6 +60,7 @@ public:
 
     // These need a route.
     std::string device() const { return ibv_get_device_name(id_->verbs->device); }
+    bool is_iwarp() const { return id_->verbs->device->transport_type == IBV_TRANSPORT_IWARP; }
     size_t mtu() const { return size_t{128} << id_->route.path_rec->mtu; }
 
 private:
@@ -117,6 +118,21 @@ void check_path_mtu(Report& report, const SocketAddress& peer, const admin::Devi
                     fmt::format("unknown, since probes to UDP {} draw no ICMP answer", kProbePort));
 }
 
+// Each iWARP program has a TCP port of its own, so all that can be tried is TCP itself.
+void check_tcp(Report& report, const SocketAddress& peer, const std::string& name) {
+    const Descriptor probe(socket(peer.family(), SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const timeval patience = {.tv_sec = kAnswerMs / 1000, .tv_usec = 0};
+
+    check(setsockopt(probe.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)),
+          "setsockopt");
+    if (connect(probe.get(), peer.get(), peer.size()) == 0 || errno == ECONNREFUSED)
+        report.ok("peer", name + " answers by TCP; it needs an iWARP device too");
+    else
+        report.note("peer", fmt::format("{} does not answer on TCP port {}; see that your "
+                                        "program's own port is open",
+                                        name, kConnectionPort));
+}
+
 }  // namespace
 
 void check_peer(Report& report, const std::string& peer) {
@@ -132,7 +148,12 @@ void check_peer(Report& report, const std::string& peer) {
     }
 
     const auto device = admin::Device::find(attempt.device());
-    const bool is_roce = device && !device->is_infiniband();
+    if (attempt.is_iwarp()) {
+        check_tcp(report, address, peer);
+        return;
+    }
+
+    const bool is_roce = device && device->is_roce();
     const size_t mtu = attempt.mtu();
     if (attempt.is_answered())
         report.ok("peer", fmt::format("{} answers {}", peer, attempt.device()));
