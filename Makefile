@@ -8,7 +8,7 @@ DESTDIR ?=## the root that install writes under
 PROVIDER_DIR ?= /usr/lib/$(shell $(CXX) -print-multiarch)/libibverbs## where libibverbs finds providers
 KERNEL := 6.12## the guest's kernel: 6.1, 6.12, 7.x, kasan, kcsan or a kernel directory
 KERNELS := 6.1 6.12## the kernels that test and lint use
-MODE := roce## the link layer in shell and run: roce or ib
+MODE := roce## the mode in shell and run: roce, ib or iwarp
 TESTS :=## a regular expression that selects tests by name
 ROWS :=## a regular expression that selects rows of the benchmark
 ROUNDS := 5## how many runs each median of the benchmark is taken from
@@ -86,7 +86,7 @@ help: ## list the targets and variables
 # The targets below install packages first, so they build in a make of their own.
 SUBMAKE_FLAGS = -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 GUEST = scripts/guest -k $(KERNEL) -e BUILD=$(abspath $(BUILD))
-SESSION = $(if $(filter roce ib,$(MODE)),,$(error MODE is roce or ib))$(GUEST) -e MODE=$(MODE)
+SESSION = $(if $(filter roce ib iwarp,$(MODE)),,$(error MODE is roce, ib or iwarp))$(GUEST) -e MODE=$(MODE)
 
 .PHONY: guest-files guest-provider test-programs demo shell run test test-all test-harness
 

@@ -5,7 +5,7 @@
 LINTERS := $(addprefix lint-,checkpatch sparse format tidy scripts)
 # Most of clang-tidy's time goes on headers, so each of these folders is read as one file.
 TIDY_FOLDERS := $(addprefix tools/,admin doctor fabric) tests/provider tests/sim tests/unit/fabric \
-	$(addprefix tests/guest/,fabric faults ofi verbs)
+	$(addprefix tests/guest/,fabric faults iwarp ofi verbs)
 TIDY_FOLDER_TARGETS := $(addprefix lint-tidy/,$(TIDY_FOLDERS))
 TIDY_TARGETS := $(addprefix lint-tidy/,$(sort $(filter-out $(TIDY_FOLDERS:=/%),$(CXX_SOURCES))))
 

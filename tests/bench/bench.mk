@@ -22,4 +22,4 @@ bench: ## compare Weft with rxe, siw and TCP in guests, or with TCP between here
 
 $(FLOWS): $(BUILD)/tests/bench/flows.o \
 		$(patsubst %.cpp,$(BUILD)/%.o,$(wildcard tests/guest/verbs/support/*.cpp))
-	$(CXX) $(LDFLAGS) -o $@ $^ -lgtest -libverbs -pthread
+	$(CXX) $(LDFLAGS) -o $@ $^ -lgtest -lrdmacm -libverbs -pthread

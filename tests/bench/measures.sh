@@ -20,7 +20,7 @@ perftest_pair() {
 
 	if [[ $MODE == ib ]]; then
 		listener=tcp near=() far=()
-	elif [[ $PEER != siw && ! ${LINK-} ]]; then
+	elif [[ ! ${LINK-} ]] && ! is_iwarp "$CLIENT"; then
 		listener=tcp
 		near=(-x "$(gid_index "$CLIENT" "${IP4[$CLIENT]}")")
 		far=(-x "$(gid_index "$SERVER" "${IP4[$SERVER]}")")

@@ -6,30 +6,15 @@
 IP4+=([e]=192.0.2.5 [f]=192.0.2.6)
 IP6+=([e]=2001:db8::5 [f]=2001:db8::6)
 
-# siw has neither GIDs for its addresses nor counters, which host_pair would wait for.
-siw_pair() {
-	local host
-
-	[[ -d /sys/module/siw ]] || { modprobe -a iw_cm libcrc32c && insmod "$SIW_MODULE"; }
-	add_namespace e siw
-	add_namespace f siw
-	# A listener binds a socket for each siw device by its interface's index, so those must differ.
-	ip link add eth0 netns e index 100 type veth peer eth0 netns f index 101
-	for host in e f; do
-		configure_interface $host
-		DEVICE["$host"]=siw_$host
-	done
-	introduce e f
-	for host in e f; do
-		on $host rdma link add "${DEVICE[$host]}" type siw netdev eth0
-	done
-}
-
 # A veth pair for each peer. TCP shares Weft's.
 direct() {
 	host_pair a weft b weft
 	[[ ! ${wanted[rxe]-} ]] || host_pair c rxe d rxe
-	[[ ! ${wanted[siw]-} ]] || siw_pair
+	[[ ! ${wanted[siw]-} ]] || host_pair e siw f siw
+}
+
+direct_by_iwarp() {
+	MODE=iwarp direct
 }
 
 direct_with_mtu() {

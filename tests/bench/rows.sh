@@ -24,6 +24,11 @@ for operation in write send read; do
 	row $operation-64k-ib MiB/s weft "over_infiniband rdma_bandwidth $operation -s 65536"
 done
 
+network direct_by_iwarp
+row iwarp-write-64k MiB/s weft,siw,tcp "$WRITE_64K" tcp_bandwidth
+row iwarp-read-64k MiB/s weft,siw,tcp 'rdma_bandwidth read -s 65536' tcp_bandwidth
+row iwarp-send-64-latency us weft,siw,tcp 'rdma_latency send -s 64' 'tcp_latency --msg-size 64'
+
 network direct_without_offloads
 row offloads-off MiB/s weft,rxe "$WRITE_64K"
 

@@ -3,7 +3,7 @@
 #
 # Hosts inside one guest. A host is a network namespace with one interface and
 # one RDMA device. With $MODE set to ib, two_hosts and bridged_hosts make the
-# InfiniBand hosts of fabric/subnet.sh.
+# InfiniBand hosts of fabric/subnet.sh. With iwarp, Weft's devices are iWARP.
 
 declare -A IP4=([a]=192.0.2.1 [b]=192.0.2.2 [c]=192.0.2.3 [d]=192.0.2.4)
 declare -A IP6=([a]=2001:db8::1 [b]=2001:db8::2 [c]=2001:db8::3 [d]=2001:db8::4)
@@ -15,17 +15,22 @@ on() {
 	ip netns exec "$@"
 }
 
-# two_hosts [TYPE_A TYPE_B]: makes hosts a and b. A type is weft (the default) or rxe.
+# two_hosts [TYPE_A TYPE_B]: makes hosts a and b. A type is weft (the default), rxe or siw.
 two_hosts() {
 	if [[ $MODE == ib ]]; then subnet_hosts a b; else host_pair a "${1:-weft}" b "${2:-weft}"; fi
 }
 
 # host_pair HOST TYPE HOST TYPE: makes two hosts on a veth pair, with an MTU of $MTU.
 host_pair() {
+	local -a near=() far=()
+
 	add_namespace "$1" "$2"
 	add_namespace "$3" "$4"
-	ip link add "${INTERFACE[$1]}" netns "$1" mtu "${MTU:-1500}" type veth \
-		peer "${INTERFACE[$3]}" netns "$3" mtu "${MTU:-1500}"
+	# siw listens in every namespace by its interface's index, so that must be no other's.
+	[[ $2 != siw ]] || near=(index 100)
+	[[ $4 != siw ]] || far=(index 101)
+	ip link add "${INTERFACE[$1]}" netns "$1" "${near[@]}" mtu "${MTU:-1500}" type veth \
+		peer "${INTERFACE[$3]}" netns "$3" "${far[@]}" mtu "${MTU:-1500}"
 	configure_interface "$1"
 	configure_interface "$3"
 	[[ $2 != rxe || $4 != rxe ]] || force_over_link "$1" "$3"
@@ -139,9 +144,13 @@ restore_routing_rules() {
 
 # add_device HOST TYPE
 add_device() {
+	local type=$2
+
+	[[ $2/$MODE != weft/iwarp ]] || type=weft_iw
+	[[ $2 != siw || -d /sys/module/siw ]] || { modprobe -a iw_cm libcrc32c && insmod "$SIW_MODULE"; }
 	DEVICE[$1]=$2_$1
-	on "$1" rdma link add "${DEVICE[$1]}" type "$2" netdev "${INTERFACE[$1]}"
-	echo 0 >"/sys/class/infiniband/${DEVICE[$1]}/ports/1/hw_counters/lifespan"
+	on "$1" rdma link add "${DEVICE[$1]}" type "$type" netdev "${INTERFACE[$1]}"
+	[[ $2 == siw ]] || echo 0 >"/sys/class/infiniband/${DEVICE[$1]}/ports/1/hw_counters/lifespan"
 }
 
 # set_device HOST SETTING VALUE
@@ -198,11 +207,15 @@ is_infiniband() {
 	[[ $(<"/sys/class/infiniband/${DEVICE[$1]}/ports/1/link_layer") == InfiniBand ]]
 }
 
-# gid_index HOST ADDRESS: an InfiniBand port has one GID, for all of its addresses.
+is_iwarp() {
+	[[ $(<"/sys/class/infiniband/${DEVICE[$1]}/node_type") == *RNIC ]]
+}
+
+# gid_index HOST ADDRESS: an InfiniBand or iWARP port has one GID, for all of its addresses.
 gid_index() {
 	local table=/sys/class/infiniband/${DEVICE[$1]}/ports/1/gids wanted gid index
 
-	! is_infiniband "$1" || { echo 0 && return; }
+	if is_infiniband "$1" || is_iwarp "$1"; then echo 0 && return; fi
 	wanted=$(gid_of "$2")
 	for ((index = 0; index < 16; index++)); do
 		read -r gid <"$table/$index"

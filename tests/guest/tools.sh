@@ -49,13 +49,15 @@ run_client() {
 }
 
 # client_server PROGRAM OPTION...: for programs that take -d, a GID index and the server's name.
-# On InfiniBand they go by LID alone, unless $VERBS_GRH is set.
+# On InfiniBand they go by LID alone, unless $VERBS_GRH is set. On iWARP they need rdma_cm.
 client_server() {
 	local -a server_gid=() client_gid=()
 	local option=-g
 
 	[[ $1 != ib_* ]] || option=-x
-	if [[ $MODE != ib || ${VERBS_GRH-} ]]; then
+	if [[ $MODE == iwarp ]]; then
+		server_gid=(-R) client_gid=(-R)
+	elif [[ $MODE != ib || ${VERBS_GRH-} ]]; then
 		server_gid=("$option" "$(gid_index "$SERVER" "$(address_of "$SERVER")")")
 		client_gid=("$option" "$(gid_index "$CLIENT" "$(address_of "$CLIENT")")")
 	fi
@@ -65,22 +67,26 @@ client_server() {
 
 # crossing OUT BACK COMMAND...: at least OUT packets must go from the client's
 # device to the server's while the command runs, and BACK the other way.
+# One iWARP frame can hold 16 of them.
 crossing() {
 	local client_device=${DEVICE[$CLIENT]} server_device=${DEVICE[$SERVER]} check device name
 	local -a checks=("$client_device tx_packets $1" "$server_device rx_packets $1"
 		"$server_device tx_packets $2" "$client_device rx_packets $2") goals=()
-	local least
+	local least crc=rx_bad_icrc
 	shift 2
 
+	[[ $MODE != iwarp ]] || crc=rx_bad_crc
 	for check in "${checks[@]}"; do
 		read -r device name least <<<"$check"
+		[[ $device != siw_* ]] || continue
+		[[ $MODE != iwarp ]] || least=$(((least + 15) / 16))
 		goals+=("$device $name $(($(counter "$device" "$name") + least))")
 	done
 	"$@"
 	for check in "${goals[@]}"; do
 		read -r device name least <<<"$check"
 		expect_counter "$device" "$name" -ge "$least"
-		[[ $device != weft_* ]] || expect_counter "$device" rx_bad_icrc -eq 0
+		[[ $device != weft_* ]] || expect_counter "$device" $crc -eq 0
 	done
 }
 

@@ -34,17 +34,18 @@ device() {
 	run_rping
 }
 
-infiniband_device() {
+# other_device TYPE
+other_device() {
 	two_hosts
 	delete_device
 	aim_at_weft 7
-	fail_each delete_device ip netns exec a rdma link add weft_a type weft_ib netdev eth0
+	fail_each delete_device ip netns exec a rdma link add weft_a type "$1" netdev eth0
 }
 
 verbs() {
 	two_hosts
 	aim_at_weft 16
-	faults_test 'Allocation.*'
+	faults_test "$1"
 }
 
 # Softirqs and workers have no turn to fail in, so theirs fail by chance.
@@ -58,8 +59,23 @@ data_path() {
 	expect_counter weft_b tx_no_memory -ge 1
 }
 
+# Connections that are made meanwhile may fail, but must leave nothing behind.
+iwarp_data_path() {
+	two_hosts
+	start_flow mix Steady.Mix
+	start_server rping -s -P -a "${IP4[b]}"
+	starve 10 &
+	while [[ -d /proc/$! ]]; do
+		on a timeout $((5 * SLOWDOWN)) rping -c -a "${IP4[b]}" -V -C 1 || true
+	done
+	stop_flow mix
+}
+
 testcase module module
 testcase device device
-testcase infiniband-device infiniband_device
-testcase verbs verbs
+testcase infiniband-device other_device weft_ib
+testcase iwarp-device other_device weft_iw
+testcase verbs verbs 'Allocation.*'
+MODE=iwarp testcase iwarp-verbs verbs Allocation.MovingData
 testcase data-path data_path
+MODE=iwarp testcase iwarp-data-path iwarp_data_path

@@ -18,18 +18,6 @@ expect_load_to_fail() {
 	! wait "$load" || fail "fio saw no error: $(</run/load.log)"
 }
 
-verify() {
-	set_up
-	trace_keys
-	expect_match "subnqn: +$NQN" "$(nvme discover -t rdma -a "$(address_of b)")"
-	connect
-	crossing 16384 16384 mixed_io
-	crossing 8192 8192 verified_io "$disk" 8M --bs=4k --iodepth=1024
-	expect_key_changes 2048 0 2048
-	disconnect
-	wait_for has_no_connections b
-}
-
 # Disconnecting drains queue pairs that are full of work.
 disconnect_under_load() {
 	set_up
@@ -101,7 +89,7 @@ link_down_under_load() {
 	disconnect
 }
 
-ONCE=1 TIMEOUT=120 testcase verify verify
+ONCE=1 TIMEOUT=120 testcase verify nvme_carries_data
 LONG=1 TIMEOUT=120 testcase link-down-under-load link_down_under_load
 LONG=1 TIMEOUT=120 testcase reconnect reconnect_for 10
 LONG=1 TIMEOUT=120 testcase reconnect-one-cpu on_one_cpu reconnect_for 10

@@ -12,7 +12,7 @@ TEST_PACKAGES += $(if $(ALL),tshark)
 
 $(BUILD)/tests/infiniband-test: $(FABRIC_TEST_OBJECTS) \
 		$(patsubst %.cpp,$(BUILD)/%.o,$(wildcard tests/guest/verbs/support/*.cpp))
-	$(CXX) $(LDFLAGS) -o $@ $^ -lgtest_main -lgtest -libverbs -pthread
+	$(CXX) $(LDFLAGS) -o $@ $^ -lgtest_main -lgtest -lrdmacm -libverbs -pthread
 
 # Installing these would start a subnet manager and an SRP client on this machine's own network.
 $(SUBNET_PROGRAMS):

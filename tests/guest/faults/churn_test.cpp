@@ -2,11 +2,8 @@
 // Connections through rdma_cm, made, used and closed one after another.
 #include "support.h"
 
-#include <fcntl.h>
 #include <netdb.h>
 #include <rdma/rdma_verbs.h>
-#include <sched.h>
-#include <unistd.h>
 
 #include <future>
 
@@ -15,24 +12,12 @@ namespace {
 
 using Id = std::unique_ptr<rdma_cm_id, decltype(&rdma_destroy_ep)>;
 
-void check_cm(int result, const char* call) {
-    check(result ? errno : 0, call);
-}
-
-// An identifier belongs to the namespace of the thread that makes it.
-void enter_namespace(const std::string& side) {
-    const int file = open(setting("VERBS_NAMESPACE_" + side).c_str(), O_RDONLY);
-
-    check_cm(setns(file, CLONE_NEWNET), "setns");
-    close(file);
-}
-
 class Endpoints {
 public:
     explicit Endpoints(int flags) {
         const rdma_addrinfo hints{.ai_flags = flags, .ai_port_space = RDMA_PS_TCP};
 
-        check_cm(rdma_getaddrinfo(setting("VERBS_ADDRESS_B").c_str(), "7471", &hints, &address_),
+        check_errno(rdma_getaddrinfo(setting("VERBS_ADDRESS_B").c_str(), "7471", &hints, &address_),
                  "rdma_getaddrinfo");
     }
     Endpoints(const Endpoints&) = delete;
@@ -43,7 +28,7 @@ public:
         ibv_qp_init_attr attr{.cap = {1, 1, 1, 1, sizeof(uint64_t)}, .sq_sig_all = 1};
         rdma_cm_id* id = nullptr;
 
-        check_cm(rdma_create_ep(&id, address_, nullptr, &attr), "rdma_create_ep");
+        check_errno(rdma_create_ep(&id, address_, nullptr, &attr), "rdma_create_ep");
         return {id, rdma_destroy_ep};
     }
 
@@ -54,7 +39,7 @@ private:
 void await(int (*get)(rdma_cm_id*, ibv_wc*), const Id& id) {
     ibv_wc wc{};
 
-    check_cm(get(id.get(), &wc) != 1, "waiting for a completion");
+    check_errno(get(id.get(), &wc) != 1, "waiting for a completion");
     if (wc.status != IBV_WC_SUCCESS)
         throw std::runtime_error(ibv_wc_status_str(wc.status));
 }
@@ -63,17 +48,17 @@ void serve(int cycles, std::promise<void>& listening) {
     enter_namespace("B");
     const Id listener = Endpoints(RAI_PASSIVE).make();
 
-    check_cm(rdma_listen(listener.get(), 8), "rdma_listen");
+    check_errno(rdma_listen(listener.get(), 8), "rdma_listen");
     listening.set_value();
     for (int cycle = 1; cycle <= cycles; cycle++) {
         rdma_cm_id* request = nullptr;
         int64_t number = 0;
 
-        check_cm(rdma_get_request(listener.get(), &request), "rdma_get_request");
+        check_errno(rdma_get_request(listener.get(), &request), "rdma_get_request");
         const Id id(request, rdma_destroy_ep);
         const auto mr = own(rdma_reg_msgs(request, &number, sizeof(number)), "rdma_reg_msgs");
-        check_cm(rdma_post_recv(request, nullptr, &number, sizeof(number), mr.get()), "a receive");
-        check_cm(rdma_accept(request, nullptr), "rdma_accept");
+        check_errno(rdma_post_recv(request, nullptr, &number, sizeof(number), mr.get()), "a receive");
+        check_errno(rdma_accept(request, nullptr), "rdma_accept");
         await(rdma_get_recv_comp, id);
         EXPECT_EQ(number, cycle);
 
@@ -84,7 +69,7 @@ void serve(int cycles, std::promise<void>& listening) {
             continue;
         }
         rdma_cm_event* event = nullptr;
-        check_cm(rdma_get_cm_event(request->channel, &event), "rdma_get_cm_event");
+        check_errno(rdma_get_cm_event(request->channel, &event), "rdma_get_cm_event");
         EXPECT_EQ(event->event, RDMA_CM_EVENT_DISCONNECTED);
         rdma_ack_cm_event(event);
     }
@@ -97,11 +82,11 @@ void call(int cycles) {
     for (int64_t cycle = 1; cycle <= cycles; cycle++) {
         const Id id = endpoints.make();
 
-        check_cm(rdma_connect(id.get(), nullptr), "rdma_connect");
-        check_cm(rdma_post_send(id.get(), nullptr, &cycle, sizeof(cycle), nullptr, IBV_SEND_INLINE),
+        check_errno(rdma_connect(id.get(), nullptr), "rdma_connect");
+        check_errno(rdma_post_send(id.get(), nullptr, &cycle, sizeof(cycle), nullptr, IBV_SEND_INLINE),
                  "a send");
         await(rdma_get_send_comp, id);
-        check_cm(rdma_disconnect(id.get()), "rdma_disconnect");
+        check_errno(rdma_disconnect(id.get()), "rdma_disconnect");
         if (cycle % 5000 == 0)
             std::cout << cycle << " connections" << std::endl;
     }

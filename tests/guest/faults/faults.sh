@@ -19,7 +19,7 @@ declare -A flows=()
 # start_flow NAME FILTER: starts a test between $CLIENT and $SERVER, and returns once data moves.
 start_flow() {
 	: >"/run/$1.log"
-	PROGRAM=faults-test exec_verbs_test "$2" >>"/run/$1.log" 2>&1 &
+	PROGRAM=${PROGRAM:-faults-test} exec_verbs_test "$2" >>"/run/$1.log" 2>&1 &
 	flows[$1]=$!
 	wait_for is_moving "$1"
 }
@@ -106,7 +106,7 @@ unplug_cpu() {
 removed_by() {
 	local start taken_ms
 
-	RDMAV_ALLOW_DISASSOC_DESTROY=1 start_flow removal 'Removal.*'
+	RDMAV_ALLOW_DISASSOC_DESTROY=1 start_flow removal "${REMOVAL:-Removal.*}"
 	start=${EPOCHREALTIME/./}
 	"$@"
 	wait_for test ! -e "/sys/class/infiniband/${DEVICE[$CLIENT]}"
@@ -146,11 +146,13 @@ holds_nothing() {
 
 # churn CYCLES: connects, transfers and closes, and leaves each host with what it had.
 churn() {
-	local client_had server_had
+	local client_had server_had back=$(($1 * 3))
 
 	client_had=$(on "$CLIENT" rdma resource show "${DEVICE[$CLIENT]}")
 	server_had=$(on "$SERVER" rdma resource show "${DEVICE[$SERVER]}")
-	CYCLES=$1 crossing $(($1 * 4)) $(($1 * 3)) faults_test 'Churn.*'
+	# iWARP's handshakes are no packets, and its messages get no answer.
+	[[ $MODE != iwarp ]] || back=0
+	CYCLES=$1 crossing $(($1 * 4)) $back faults_test 'Churn.*'
 	wait_for holds_nothing "$CLIENT" "$client_had"
 	wait_for holds_nothing "$SERVER" "$server_had"
 }

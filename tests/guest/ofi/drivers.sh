@@ -4,7 +4,7 @@
 # Drivers for libfabric between $CLIENT and $SERVER. A kind of endpoint is Msg,
 # Dgram, Rxm or Rxd. LD_LIBRARY_PATH and PATH can choose another libfabric.
 
-# ofi_test KIND: runs the project's own tests. The first line printed names libfabric's version.
+# ofi_test KIND [FILTER_TO_OMIT]: runs the project's own tests. The first line printed names libfabric's version.
 ofi_test() {
 	local -a sides=()
 	local host packets=1200
@@ -14,7 +14,7 @@ ofi_test() {
 	done
 	[[ $1 != Dgram ]] || packets=200
 	crossing $packets $packets \
-		"$BUILD/tests/ofi-test" --gtest_brief=1 --gtest_filter="*/$1" "${sides[@]}"
+		"$BUILD/tests/ofi-test" --gtest_brief=1 --gtest_filter="*/$1-${2-}" "${sides[@]}"
 }
 
 # ofi_pingpong KIND|Xrc BYTES [OPTION]...

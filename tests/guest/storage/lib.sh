@@ -80,7 +80,7 @@ expect_key_changes() {
 	((registered >= $1 && by_us >= $2 && by_peer >= $3)) || fail "expected at least $1, $2 and $3"
 }
 
-# Whether the kernel users of a host hold no connection. The core keeps a QP for management.
+# Whether the kernel users of a host hold no connection. The core may keep a QP for management.
 has_no_connections() {
 	[[ $(on "$1" rdma resource show qp link "${DEVICE[$1]}/1") != *"type RC"* ]]
 }

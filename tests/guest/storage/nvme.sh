@@ -79,6 +79,18 @@ set_up() {
 	start_initiator
 }
 
+nvme_carries_data() {
+	set_up
+	trace_keys
+	expect_match "subnqn: +$NQN" "$(nvme discover -t rdma -a "$(address_of b)")"
+	connect
+	crossing 16384 16384 mixed_io
+	crossing 8192 8192 verified_io "$disk" 8M --bs=4k --iodepth=1024
+	expect_key_changes 2048 0 2048
+	disconnect
+	wait_for has_no_connections b
+}
+
 # reconnect_for SECONDS: connects, checks data and disconnects, again and again.
 reconnect_for() {
 	local end cycles

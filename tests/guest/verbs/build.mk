@@ -19,4 +19,4 @@ $(VERBS_TEST_HEADER).gch:
 	$(CXX) $(CPPFLAGS) $(CXXFLAGS) -o $@ $(VERBS_TEST_HEADER)
 
 $(BUILD)/tests/verbs-test: $(VERBS_TEST_OBJECTS)
-	$(CXX) $(LDFLAGS) -o $@ $^ -lgtest_main -lgtest -libverbs -pthread
+	$(CXX) $(LDFLAGS) -o $@ $^ -lgtest_main -lgtest -lrdmacm -libverbs -pthread

@@ -4,10 +4,13 @@
 # Every operation and every fault, in an order that $SEED fixes, for $MINUTES.
 #
 # Hosts a and b carry the same two connections throughout, across all that is
-# done to their network and CPUs. Hosts c and d take the tests that end connections.
+# done to their network and CPUs. Hosts c and d take the tests that end connections,
+# and are at times iWARP hosts.
 
 # shellcheck source=tests/guest/faults/faults.sh
 source "$TOP/tests/guest/faults/faults.sh"
+# shellcheck source=tests/guest/iwarp/iwarp.sh
+source "$TOP/tests/guest/iwarp/iwarp.sh"
 # shellcheck source=tests/debug/injection.sh
 source "$TOP/tests/debug/injection.sh"
 
@@ -64,13 +67,39 @@ remove_and_restore() {
 	host_pair c weft d weft
 }
 
+replace_devices() {
+	local host
+
+	for host in c d; do
+		rdma link delete weft_$host
+		add_device $host weft
+		wait_for host_is_ready $host
+	done
+}
+
+remove_iwarp_device() {
+	removed_by rdma link delete weft_c
+	add_device c weft
+}
+
+run_iwarp() {
+	local MODE=iwarp CLIENT=c SERVER=d
+
+	replace_devices
+	set_device c mpa_crc $((RANDOM % 2))
+	pick "verbs_test $IWARP_DATA" "faults_test $IWARP_RACES" 'iwarp_test Handshake.*:Closing.*' \
+		'iwarp_test Ready.*:Foreign.*' 'churn 20' remove_iwarp_device
+	$picked
+	MODE=roce replace_devices
+}
+
 starve_briefly() {
 	starve 2
 }
 
 mix() {
 	local -a steps=(disturb_network{,,,,} run_operations{,,} run_race{,,} run_by_shortcut
-		run_churn lower_mtu remove_and_restore unplug_cpu)
+		run_iwarp{,,} run_churn lower_mtu remove_and_restore unplug_cpu)
 	local end=$((SECONDS + MINUTES * 60)) count step
 
 	[[ ! -d ${INJECTORS[0]} ]] || steps+=(starve_briefly)

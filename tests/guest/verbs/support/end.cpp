@@ -187,6 +187,18 @@ void End::receive(uint64_t id, const Slices& buffers) const {
 }
 
 void connect(End& one, End& other, const Path& path) {
+    if (one.host.is_iwarp()) {
+        const Listener listener(other.host);
+
+        one.connection.emplace(one.host);
+        one.connection->connect(listener.address(), one.number(), path.reads);
+        other.connection = listener.next_request().id;
+        other.connection->accept(other.number(), path.reads);
+        other.connection->expect(RDMA_CM_EVENT_ESTABLISHED);
+        one.connection->expect(RDMA_CM_EVENT_ESTABLISHED);
+        return;
+    }
+
     one.bring_up(other, path);
     if (&other != &one)
         other.bring_up(one, path);

@@ -2,6 +2,7 @@
 // One end of a conversation: a QP with its CQs and some memory.
 #pragma once
 
+#include "cm.h"
 #include "cq.h"
 #include "request.h"
 
@@ -88,6 +89,8 @@ struct End {
     Destination peer;
     ibv_qp_cap cap{};
     Owned<ibv_qp> qp;
+    // On iWARP.
+    std::optional<CmId> connection;
 
     End(const End&) = delete;
     End& operator=(const End&) = delete;

@@ -144,8 +144,9 @@ bool is_readable(int fd) {
     return poll(&request, 1, 0) == 1;
 }
 
-Host::Host(const std::string& side)
-    : context(open_device(setting("VERBS_DEVICE_" + side))),
+Host::Host(std::string letter)
+    : side(std::move(letter)),
+      context(open_device(setting("VERBS_DEVICE_" + side))),
       pd(new_pd()),
       gid_index(std::stoi(setting("VERBS_GID_" + side))) {
     check(ibv_query_device(context.get(), &device), "ibv_query_device");
@@ -158,7 +159,8 @@ Host::Host(const std::string& side)
 }
 
 Host::Host(const Host& owner, uint32_t pd_handle)
-    : context(own(ibv_import_device(dup(owner.context->cmd_fd)), "ibv_import_device")),
+    : side(owner.side),
+      context(own(ibv_import_device(dup(owner.context->cmd_fd)), "ibv_import_device")),
       pd(own(ibv_import_pd(context.get(), pd_handle), "ibv_import_pd")),
       device(owner.device),
       port(owner.port),

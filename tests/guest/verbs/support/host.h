@@ -77,8 +77,8 @@ constexpr uint32_t mtu_bytes(ibv_mtu mtu) {
 
 // A context of its own on one device, so that no event outlives its test.
 struct Host {
-    // `side` completes the names VERBS_DEVICE_ and VERBS_GID_ in the environment.
-    explicit Host(const std::string& side);
+    // `letter` completes the names VERBS_DEVICE_ and VERBS_GID_ in the environment.
+    explicit Host(std::string letter);
     // Imports the context of `owner`, and a PD of it.
     Host(const Host& owner, uint32_t pd_handle);
     ~Host();
@@ -92,11 +92,13 @@ struct Host {
     bool sends_grh() const;
     Owned<ibv_ah> new_ah(ibv_ah_attr route) const;
     bool uses_ipv4() const;
+    bool is_iwarp() const { return context->device->transport_type == IBV_TRANSPORT_IWARP; }
 
     // The next asynchronous event must be this one, about this CQ, QP or SRQ.
     void expect_event(ibv_event_type type, const void* object) const;
     void expect_no_event() const;
 
+    std::string side;
     Owned<ibv_context> context;
     Owned<ibv_pd> pd;
     ibv_device_attr device{};

@@ -143,7 +143,8 @@ void Transfer::finish() const {
     for (const Request& request : requests_)
         if (request.consumes_receive())
             check_received(request);
-    if (from_.qp->qp_type == IBV_QPT_UC && !requests_.back().consumes_receive())
+    if ((from_.qp->qp_type == IBV_QPT_UC || from_.host.is_iwarp()) &&
+        !requests_.back().consumes_receive())
         await_arrival(from_, to_);
 
     from_.sent->expect_empty();

@@ -34,7 +34,7 @@ private:
 
 void transfer(const End& from, const End& to, const Requests& requests);
 
-// Returns once all that `from` has sent has arrived. Only RC completions say so themselves.
+// Returns once all that `from` has sent has arrived. UC's and iWARP's completions do not say so.
 void await_arrival(const End& from, const End& to);
 
 }  // namespace verbs

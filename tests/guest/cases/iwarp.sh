@@ -1,0 +1,156 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# iWARP between Weft ends, and with peers that the tests play themselves.
+
+# shellcheck source=tests/guest/iwarp/iwarp.sh
+source "$TOP/tests/guest/iwarp/iwarp.sh"
+# shellcheck source=tests/guest/faults/faults.sh
+source "$TOP/tests/guest/faults/faults.sh"
+# shellcheck source=tests/guest/ofi/drivers.sh
+source "$TOP/tests/guest/ofi/drivers.sh"
+# shellcheck source=tests/guest/mpi/mpi.sh
+source "$TOP/tests/guest/mpi/mpi.sh"
+# shellcheck source=tests/guest/storage/nvme.sh
+source "$TOP/tests/guest/storage/nvme.sh"
+# shellcheck source=tests/guest/storage/nfs.sh
+source "$TOP/tests/guest/storage/nfs.sh"
+# shellcheck source=tests/guest/admin/lib.sh
+source "$TOP/tests/guest/admin/lib.sh"
+
+MODE=iwarp
+
+basics() {
+	two_hosts
+	expect_match 'transport:\s+iWARP' "$(on a ibv_devinfo -d weft_a)"
+	run_rping
+	iwarp_test 'Handshake.*:Closing.*:NoReceive.*:Ready.*:Foreign.*'
+	crossing 1000 1000 verbs_test 'Data.Sizes*/RcClassic:RandomMix.*Classic'
+}
+
+# with_settings SETTING=VALUE...: they are the client's.
+with_settings() {
+	two_hosts
+	weft set weft_a "$@"
+	run_rping
+	SERVER=a CLIENT=b run_rping
+	crossing 1000 1000 verbs_test 'LongMessage.Rc*:RandomMix.*Classic:PagedTransport.*/Rc'
+}
+
+revision_1() {
+	two_hosts
+	weft set weft_a mpa_revision=1
+	run_rping
+	expect_counter weft_b hello_peers -eq 0
+}
+
+# A wildcard is offered to both devices, and must take only its own namespace's.
+wildcards() {
+	local client
+
+	two_hosts
+	ip netns exec a rping -s -a :: -V -C 1 &
+	client=$!
+	wait_for has_cm_listener a
+	start_server rping -s -a 0.0.0.0 -V -C 1
+	run_client rping -c -a "${IP4[b]}" -V -C 1
+	on b rping -c -a "${IP4[a]}" -V -C 1
+	wait $client
+	SERVER=a run_rping
+}
+
+commands() {
+	two_hosts
+	rdma link delete weft_a
+	exits 0 '^weft_a$' weft add eth0 --netns a --mode iwarp --name weft_a
+	exits 1 'eth0 already has the iWARP device weft_a' weft add eth0 --netns a
+	! on a rdma link add other type weft netdev eth0 || fail "an interface got both kinds of device"
+	exits 2 'iWARP devices have no shortcut' weft set weft_a shortcut=0
+	exits 0 'mpa_crc=0.mpa_peer_to_peer=0.mpa_revision=2$' weft set weft_a
+	exits 0 'answers by TCP' on a weft doctor "${IP4[b]}"
+
+	ip -n a link set eth0 address 02:00:00:00:00:07
+	on a busybox arping -q -U -c 1 -I eth0 "${IP4[a]}" || true
+	start_flow writes Steady.Writes
+	exits 0 "weft_a: iwarp on eth0, ACTIVE.*peer +${IP4[b]}: qps 1, batching 1" on a weft status
+	stop_flow writes
+}
+
+network() {
+	local fault
+
+	bridged_hosts a b
+	start_flow mix Steady.Mix
+	for fault in "${NETWORK_FAULTS[@]}" unplug_cpu; do
+		$fault
+		await_traffic b
+	done
+	stop_flow mix
+}
+
+# The writer has bytes in flight. rping's server, once its last are acknowledged, has none.
+dead_peer() {
+	local client
+
+	bridged_hosts a b
+	start_server rping -s -a "${IP4[b]}" -S 4000
+	ip netns exec a rping -c -a "${IP4[b]}" -S 4000 &
+	client=$!
+	await_traffic b 100000
+	kill -STOP $client
+	SLOWDOWN=$((SLOWDOWN * 2)) start_flow writes 'Doomed.*'
+	tc -n switch qdisc add dev to_b root netem loss 100%
+	await_flow writes
+	wait_for test ! -d "/proc/$server"
+	expect_counter weft_a connections_lost -ge 1
+	expect_counter weft_b connections_lost -ge 1
+}
+
+removal() {
+	bridged_hosts a b c d
+	removed_by rdma link delete weft_a
+	introduce c b
+	CLIENT=c removed_by ip -n c link delete eth0
+	introduce d b
+	CLIENT=d REMOVAL='Unanswered.*' PROGRAM=iwarp-test removed_by rdma link delete weft_d
+}
+
+libfabric() {
+	two_hosts
+	# A WRITE is complete before its key is looked at.
+	ofi_test Msg 'DeviceRma.WrongKey*'
+	ofi_test Rxm 'DeviceRma.WrongKey*'
+	ofi_pingpong Rxm 300000 -m tagged
+}
+
+ucx_passes_over_it() {
+	local output
+
+	two_hosts
+	output=$(on a ucx_info -d 2>&1)
+	expect_match 'Transport: tcp' "$output"
+	[[ $output != *_verbs* && $output != *ERROR* ]] || fail "$output"
+}
+
+TIMEOUT=120 testcase basics basics
+LONG=1 TIMEOUT=180 testcase verbs between_hosts verbs_test "$IWARP_VERBS"
+LONG=1 testcase programs between_hosts stock_programs
+LONG=1 FAMILY=6 testcase ipv6 between_hosts iwarp_test 'Handshake.*:Foreign.Revision*'
+LONG=1 testcase crc with_settings mpa_crc=1
+LONG=1 testcase peer-to-peer with_settings mpa_peer_to_peer=1
+LONG=1 testcase revision-1 revision_1
+LONG=1 testcase wildcards wildcards
+LONG=1 testcase commands commands
+
+LONG=1 TIMEOUT=180 testcase time-limits between_hosts iwarp_test 'Patience.*:Stalling.*'
+LONG=1 TIMEOUT=120 testcase network network
+LONG=1 TIMEOUT=90 testcase dead-peer dead_peer
+LONG=1 TIMEOUT=120 testcase removal removal
+LONG=1 TIMEOUT=180 testcase races between_hosts faults_test "$IWARP_RACES"
+LONG=1 TIMEOUT=120 testcase churn between_hosts churn 200
+
+LONG=1 TIMEOUT=120 testcase libfabric libfabric
+LONG=1 TIMEOUT=180 testcase mpi open_mpi_over_ofi --mca osc pt2pt
+LONG=1 testcase ucx ucx_passes_over_it
+LONG=1 TIMEOUT=120 testcase nvme nvme_carries_data
+LONG=1 TIMEOUT=150 testcase nfs nfs_carries_data
