@@ -152,7 +152,8 @@ ibv_qp* create_qp_ex(ibv_context* context, ibv_qp_init_attr_ex* attributes) {
                                 IBV_QP_INIT_ATTR_CREATE_FLAGS | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
     const uint32_t mask = attributes->comp_mask;
     const bool has_builder = (mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) != 0;
-    const Opcodes opcodes = opcodes_of(attributes->qp_type, is_iwarp(context)) & buildable_opcodes();
+    const Opcodes opcodes =
+        opcodes_of(attributes->qp_type, is_iwarp(context)) & buildable_opcodes();
 
     if ((mask & ~kKnown) || ((mask & IBV_QP_INIT_ATTR_CREATE_FLAGS) && attributes->create_flags))
         return fail(EOPNOTSUPP);

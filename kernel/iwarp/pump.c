@@ -54,8 +54,6 @@ static void end_visit(struct weft_connection *connection, struct weft_visit *vis
 
 /* With no connection, a QP gets ordinary visits again, which flush it. */
 static void resume(struct weft_connection *connection)
-	__releases(&connection->endpoint->requester.lock)
-	__releases(&connection->endpoint->responder.lock)
 {
 	if (weft_connection_is_attached(connection))
 		weft_endpoint_unlock(connection->endpoint);
@@ -214,11 +212,9 @@ static bool receive(struct weft_connection *connection)
 static u32 frame_size(const struct weft_connection *connection)
 {
 	u32 most = connection->outbox.lacked_memory ? SMALL_FRAME : LARGE_FRAME;
+	u32 segment = READ_ONCE(tcp_sk(connection->socket->sk)->mss_cache);
 
-	if (connection->terms.is_weft)
-		return most;
-	return clamp(READ_ONCE(tcp_sk(connection->socket->sk)->mss_cache), WEFT_FPDU_LEAST_ROOM,
-		     most);
+	return connection->terms.is_weft ? most : clamp(segment, WEFT_FPDU_LEAST_ROOM, most);
 }
 
 /* Returns whether more could go once the outbox is empty. */

@@ -54,7 +54,8 @@ static bool cannot_place(struct weft_visit *visit, struct weft_stream *stream)
 	if (visit->awaits_page)
 		return false;
 	if (opcode == WEFT_RDMAP_WRITE || opcode == WEFT_RDMAP_ATOMIC)
-		return refuse(visit, stream, weft_stream_blame_memory(visit, &stream->sink.buffers));
+		return refuse(visit, stream,
+			      weft_stream_blame_memory(visit, &stream->sink.buffers));
 
 	if (opcode == WEFT_RDMAP_READ_RESPONSE || opcode == WEFT_RDMAP_ATOMIC_RESPONSE)
 		weft_requester_fail(visit, IB_WC_LOC_PROT_ERR);

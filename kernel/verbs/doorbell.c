@@ -64,7 +64,8 @@ static long ring(const struct weft_doorbell *doorbell, bool sends, unsigned long
 
 static long doorbell_ioctl(struct file *file, unsigned int command, unsigned long qpn)
 {
-	struct weft_doorbell *doorbell = container_of(file->private_data, typeof(*doorbell), object);
+	struct weft_doorbell *doorbell =
+		container_of(file->private_data, struct weft_doorbell, object);
 
 	if (command == WEFT_DOORBELL_PROGRESS) {
 		weft_worker_help(doorbell->context);

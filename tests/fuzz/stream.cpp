@@ -154,7 +154,8 @@ private:
 
         fpdu.opcode = input.up_to(WEFT_RDMAP_OPCODES - 1);
         const weft_queue queue = weft_fpdu_queue(fpdu.opcode);
-        const bool has_payload = fpdu.opcode != WEFT_RDMAP_READ && fpdu.opcode < WEFT_RDMAP_IMMEDIATE;
+        const bool has_payload =
+            fpdu.opcode != WEFT_RDMAP_READ && fpdu.opcode < WEFT_RDMAP_IMMEDIATE;
         fpdu.is_last = !has_payload || !input.flip();
         fpdu.payload_length = has_payload ? input.length(16, 200) : 0;
         fpdu.stag = key_ + (input.rarely() ? 0x100 : 0);

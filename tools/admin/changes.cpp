@@ -95,7 +95,8 @@ void refuse_rival(const Link& link) {
         const std::string advice =
             mode == link.mode
                 ? fmt::format("to make that one last, run: weft add {} --name {}{} --persist",
-                              link.interface, device.name(), mode == "roce" ? "" : " --mode " + mode)
+                              link.interface, device.name(),
+                              mode == "roce" ? "" : " --mode " + mode)
                 : "rdma_cm would find only one, so first run: weft remove " + device.name();
         throw std::runtime_error(fmt::format("{} already has the {} device {}; {}", link.interface,
                                              mode_named(mode).title, device.name(), advice));

@@ -101,7 +101,7 @@ dead_peer() {
 	SLOWDOWN=$((SLOWDOWN * 2)) start_flow writes 'Doomed.*'
 	tc -n switch qdisc add dev to_b root netem loss 100%
 	await_flow writes
-	wait_for test ! -d "/proc/$server"
+	wait_for test ! -d "/proc/${server:?}"
 	expect_counter weft_a connections_lost -ge 1
 	expect_counter weft_b connections_lost -ge 1
 }

@@ -18,7 +18,7 @@ public:
         const rdma_addrinfo hints{.ai_flags = flags, .ai_port_space = RDMA_PS_TCP};
 
         check_errno(rdma_getaddrinfo(setting("VERBS_ADDRESS_B").c_str(), "7471", &hints, &address_),
-                 "rdma_getaddrinfo");
+                    "rdma_getaddrinfo");
     }
     Endpoints(const Endpoints&) = delete;
     Endpoints& operator=(const Endpoints&) = delete;
@@ -57,7 +57,8 @@ void serve(int cycles, std::promise<void>& listening) {
         check_errno(rdma_get_request(listener.get(), &request), "rdma_get_request");
         const Id id(request, rdma_destroy_ep);
         const auto mr = own(rdma_reg_msgs(request, &number, sizeof(number)), "rdma_reg_msgs");
-        check_errno(rdma_post_recv(request, nullptr, &number, sizeof(number), mr.get()), "a receive");
+        check_errno(rdma_post_recv(request, nullptr, &number, sizeof(number), mr.get()),
+                    "a receive");
         check_errno(rdma_accept(request, nullptr), "rdma_accept");
         await(rdma_get_recv_comp, id);
         EXPECT_EQ(number, cycle);
@@ -83,8 +84,9 @@ void call(int cycles) {
         const Id id = endpoints.make();
 
         check_errno(rdma_connect(id.get(), nullptr), "rdma_connect");
-        check_errno(rdma_post_send(id.get(), nullptr, &cycle, sizeof(cycle), nullptr, IBV_SEND_INLINE),
-                 "a send");
+        check_errno(
+            rdma_post_send(id.get(), nullptr, &cycle, sizeof(cycle), nullptr, IBV_SEND_INLINE),
+            "a send");
         await(rdma_get_send_comp, id);
         check_errno(rdma_disconnect(id.get()), "rdma_disconnect");
         if (cycle % 5000 == 0)

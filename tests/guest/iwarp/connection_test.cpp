@@ -156,9 +156,9 @@ struct Closing : Connected {
 };
 
 TEST_F(Closing, GracefulCloseFinishesWhatWasPosted) {
-    const Transfer all(near, far,
-                       {request(IBV_WR_RDMA_READ, large / 2),
-                        request(IBV_WR_SEND, large / 2, large / 2)});
+    const Transfer all(
+        near, far,
+        {request(IBV_WR_RDMA_READ, large / 2), request(IBV_WR_SEND, large / 2, large / 2)});
 
     near.receive(1);
     far.receive(2);

@@ -103,8 +103,7 @@ TEST_P(Ready, IsAgreedAndAwaited) {
     expect_message(peer, GetParam() == by_send ? 2 : 1);
 }
 
-INSTANTIATE_TEST_SUITE_P(, Ready,
-                         testing::Values(Ready::by_send, Ready::by_write, Ready::by_read));
+INSTANTIATE_TEST_SUITE_P(, Ready, testing::Values(Ready::by_send, Ready::by_write, Ready::by_read));
 
 TEST_F(Foreign, RevisionOneIsAnsweredInKindAndTheServerMaySpeakFirst) {
     const ForeignPeer peer = ForeignPeer::calling(listener.address());

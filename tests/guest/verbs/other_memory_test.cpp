@@ -24,9 +24,8 @@ struct OtherMemory : Connected {
         const Region copy(a.pd);
 
         model_copy({source}, {copy.all()});
-        near.post(
-            {{.opcode = IBV_WR_RDMA_WRITE, .local = {source}, .remote = {target}},
-             {.opcode = IBV_WR_RDMA_READ, .local = {copy.at(0, span)}, .remote = {target}}});
+        near.post({{.opcode = IBV_WR_RDMA_WRITE, .local = {source}, .remote = {target}},
+                   {.opcode = IBV_WR_RDMA_READ, .local = {copy.at(0, span)}, .remote = {target}}});
         near.sent->expect(0);
         near.sent->expect(0);
         return {source.bytes.begin(), source.bytes.end()};

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 
+#include <stdio.h>
+
 #include "stream_pair.h"
 
 const struct weft_terms weft_ends = { .is_weft = true, .max_reads = 4 };
@@ -55,6 +57,31 @@ void inject_frame(struct end *to, struct weft_fpdu fpdu)
 	host_stream_receive(to->stream, frame, weft_fpdu_size(frame));
 }
 
+static u32 decode_hex(u8 *bytes, const char *hex)
+{
+	u32 count = 0;
+	int digits;
+
+	for (; sscanf(hex, " %2hhx%n", &bytes[count], &digits) == 1; hex += digits)
+		count++;
+	assert_int_equal(*hex, 0);
+	return count;
+}
+
+const u8 *put_hex(u8 *bytes, u32 offset, const char *hex)
+{
+	decode_hex(bytes + offset, hex);
+	return bytes;
+}
+
+void expect_hex(const u8 *bytes, const char *hex)
+{
+	u8 expected[128];
+	u32 count = decode_hex(expected, hex);
+
+	assert_memory_equal(bytes, expected, count);
+}
+
 /* The cause in the Terminate that must be the last of what waits. */
 u16 terminate_of(struct end *end)
 {
@@ -64,7 +91,7 @@ u16 terminate_of(struct end *end)
 	assert_int_not_equal(outbox->size, 0);
 	while (frame + weft_fpdu_size(frame) < outbox->bytes + outbox->size)
 		frame += weft_fpdu_size(frame);
-	assert_memory_equal(frame + 2, "\x41\x47\0\0\0\0" "\0\0\0\2" "\0\0\0\1" "\0\0\0\0", 18);
+	expect_hex(frame + 2, "4147 00000000 00000002 00000001 00000000");
 	expect_state(end, IB_QPS_ERR);
 	return get_unaligned_be16(frame + 20);
 }

@@ -15,6 +15,8 @@ void transmit(struct end *end);
 u32 carry(struct end *from, u32 most);
 void settle_streams(void);
 void inject_frame(struct end *to, struct weft_fpdu fpdu);
+const u8 *put_hex(u8 *bytes, u32 offset, const char *hex);
+void expect_hex(const u8 *bytes, const char *hex);
 u16 terminate_of(struct end *end);
 
 #endif /* UNIT_STREAM_PAIR_H */

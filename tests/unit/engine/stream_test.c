@@ -13,10 +13,10 @@ static void post_at(enum ib_wr_opcode opcode, u32 offset, u32 length)
 	post_sge(wqe, sge_at(&a, offset, length));
 }
 
-static void expect_frame(struct end *end, const char *frame, u32 size)
+static void expect_at(struct end *end, u32 offset, const char *hex)
 {
-	assert_true(end->stream->outbox.size >= size);
-	assert_memory_equal(end->stream->outbox.bytes, frame, size);
+	assert_true(end->stream->outbox.size > offset);
+	expect_hex(end->stream->outbox.bytes + offset, hex);
 }
 
 /* The example in RFC 5044 begins with a marker, which is four more zeros. */
@@ -38,29 +38,28 @@ TEST(stream__frames_are_laid_out_as_in_the_rfcs)
 	post_at(IB_WR_ATOMIC_FETCH_AND_ADD, 8, 8);
 	transmit(&a);
 
-	expect_frame(&a, "\0\x0f\xc1\x40" "\0\0\1\x5a" "\0\0\0\x70\0\0\1\0" "\0\0\0\0" "\0\0\0\0", 24);
+	expect_at(&a, 0, "000fc140 0000015a 0000007000000100 00000000 00000000");
 	carry(&a, 24);
-	expect_frame(&a, "\0\x1a\x41\x48" "\0\0\0\0" "\0\0\0\0" "\0\0\0\1" "\0\0\0\0"
-		     "\1\2\3\4\0\0\0\0", 28);
+	expect_at(&a, 0, "001a4148 00000000 00000000 00000001 00000000 0102030400000000");
 	carry(&a, 32);
-	expect_frame(&a, "\0\x2e\x41\x41" "\0\0\0\0" "\0\0\0\1" "\0\0\0\1" "\0\0\0\0"
-		     "\0\0\0\1" "\0\0\0\0\0\0\0\0" "\0\0\0\0" "\0\0\1\x5a" "\0\0\0\x70\0\0\1\x10", 48);
+	expect_at(&a, 0, "002e4141 00000000 00000001 00000001 00000000");
+	expect_at(&a, 20, "00000001 0000000000000000 00000000 0000015a 0000007000000110");
 	carry(&a, 52);
-	expect_frame(&a, "\0\x46\x41\x4a" "\0\0\0\0" "\0\0\0\1" "\0\0\0\2" "\0\0\0\0"
-		     "\0\0\0\0" "\0\0\0\2" "\0\0\1\x5a" "\0\0\0\x70\0\0\1\x08" "\0\0\0\0\0\0\0\5"
-		     "\0\0\0\0\0\0\0\0" "\0\0\0\0\0\0\0\0" "\xff\xff\xff\xff\xff\xff\xff\xff", 72);
+	expect_at(&a, 0, "0046414a 00000000 00000001 00000002 00000000");
+	expect_at(&a, 20, "00000000 00000002 0000015a 0000007000000108");
+	expect_at(&a, 40, "0000000000000005 0000000000000000 0000000000000000 ffffffffffffffff");
 	carry(&a, 76);
 
 	transmit(&b);
-	expect_frame(&b, "\0\x0e\xc1\x42" "\0\0\0\1" "\0\0\0\0\0\0\0\0", 16);
+	expect_at(&b, 0, "000ec142 00000001 0000000000000000");
 	carry(&b, 20);
-	expect_frame(&b, "\0\x1e\x41\x4b" "\0\0\0\0" "\0\0\0\3" "\0\0\0\1" "\0\0\0\0" "\0\0\0\2", 24);
+	expect_at(&b, 0, "001e414b 00000000 00000003 00000001 00000000 00000002");
 	settle_streams();
 	expect_successes(&a, 0, 3);
 	assert_int_equal(expect_completion(&b, 0, IB_WC_SUCCESS).cqe.byte_len, 1);
 }
 
-/* Returns how many bytes a sent. Each end gets its first @cut bytes apart, and then @step at a time. */
+/* Returns how many bytes a sent. Each end gets its first @cut bytes, then @step at a time. */
 static u32 run_every_operation(bool has_crc, u32 cut, u32 step)
 {
 	struct weft_terms terms = weft_ends;
@@ -276,8 +275,8 @@ TEST(stream__masked_atomics)
 	start_streams(weft_ends);
 	assert_int_equal(after_atomic(WEFT_ATOMIC_FETCH_ADD, 0x01ff, 0x0101, 0, 0), 0x0300);
 	assert_int_equal(after_atomic(WEFT_ATOMIC_FETCH_ADD, 0x01ff, 0x0101, 0x80, 0), 0x0200);
-	assert_int_equal(after_atomic(WEFT_ATOMIC_COMPARE_SWAP, 0x1234, 0xabcd, 0xf0, 0x34), 0x12c4);
-	assert_int_equal(after_atomic(WEFT_ATOMIC_COMPARE_SWAP, 0x1234, 0xabcd, 0xf0, 0x35), 0x1234);
+	assert_int_equal(after_atomic(WEFT_ATOMIC_COMPARE_SWAP, 0x234, 0xbcd, 0xf0, 0x34), 0x2c4);
+	assert_int_equal(after_atomic(WEFT_ATOMIC_COMPARE_SWAP, 0x234, 0xbcd, 0xf0, 0x35), 0x234);
 }
 
 static void post_from_b(void)

@@ -273,6 +273,7 @@ TEST(terminate__buffers_that_go_in_mid_message)
 	host_node_invalidate(&a.node, a.region->key);
 	settle_streams();
 	expect_completion(&a, 0, IB_WC_LOC_PROT_ERR);
+	carry(&a, ~0U);
 	expect_event(&b, IB_EVENT_QP_FATAL);
 }
 

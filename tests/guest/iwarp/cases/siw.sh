@@ -8,7 +8,7 @@ source "$TOP/tests/guest/iwarp/iwarp.sh"
 # shellcheck source=tests/guest/ofi/drivers.sh
 source "$TOP/tests/guest/ofi/drivers.sh"
 
-MODE=iwarp SIW_MODULE=$BUILD/siw.ko
+export MODE=iwarp SIW_MODULE=$BUILD/siw.ko
 
 # against_siw CLIENT_TYPE SERVER_TYPE SETTING=VALUE...
 against_siw() {
