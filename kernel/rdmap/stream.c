@@ -183,6 +183,8 @@ static bool is_between_messages(const struct weft_stream *stream, const struct w
 /* All that the peer sent has been taken in. Unless @is_orderly, TCP was reset or gave up. */
 void weft_stream_hang_up(struct weft_visit *visit, struct weft_stream *stream, bool is_orderly)
 {
+	const struct weft_ring *sends = &visit->qp->requester.sq.ring;
+
 	weft_stream_end(stream, WEFT_CAUSE_NONE, NULL);
 	if (is_orderly && is_between_messages(stream, visit->qp)) {
 		weft_qp_fail(visit);
@@ -190,7 +192,7 @@ void weft_stream_hang_up(struct weft_visit *visit, struct weft_stream *stream, b
 	}
 
 	weft_host_count(visit->qp, WEFT_COUNT_CONNECTIONS_LOST);
-	if (!is_orderly && oldest_request(visit->qp))
+	if (!is_orderly && (sends->head != sends->next || weft_send_queue_fetch(visit)))
 		weft_requester_fail(visit, IB_WC_RETRY_EXC_ERR);
 	else
 		weft_qp_fail_with_event(visit, IB_EVENT_QP_FATAL);

@@ -290,6 +290,13 @@ TEST(terminate__hanging_up)
 	host_stream_hang_up(a.stream, false);
 	expect_completion(&a, 0, IB_WC_RETRY_EXC_ERR);
 
+	/* TCP was full, so this one has not begun. */
+	start_again(state);
+	start_streams(standard_ends);
+	post(IB_WR_RDMA_WRITE, 100);
+	host_stream_hang_up(a.stream, false);
+	expect_completion(&a, 0, IB_WC_RETRY_EXC_ERR);
+
 	start_again(state);
 	start_streams(standard_ends);
 	post(IB_WR_RDMA_WRITE, 300);
