@@ -32,18 +32,7 @@ perftest_pair() {
 
 # perftest_figure PROGRAM bandwidth|message_rate|latency OPTION...
 perftest_figure() {
-	local output
-
-	for _ in 1 2 3 4 5; do
-		output=$(perftest_pair "$1" -F -D "$DURATION" --margin 0 --output "${@:2}" 2>&1) ||
-			fail "$output"
-		# When perftest is interrupted while it times its clock, its figures are void.
-		[[ $output != *'Correlation coefficient'* ]] || continue
-		expect_match '([0-9.]+)\s*$' "$output"
-		echo "${BASH_REMATCH[1]}"
-		return
-	done
-	fail "$1 cannot time its clock; the machine is too busy"
+	sole_figure perftest_pair "$1" -F -D "$DURATION" --margin 0 --output "${@:2}"
 }
 
 # rdma_bandwidth OPERATION OPTION...: MiB a second.

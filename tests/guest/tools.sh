@@ -125,20 +125,24 @@ perftest() {
 	expect_match $'\n'" $size +[1-9][0-9]* " "$output"
 }
 
-# timed_perftest PROGRAM bandwidth|message_rate|latency OPTION...: prints that one figure.
-timed_perftest() {
+# sole_figure COMMAND...: prints the figure of a command that runs perftest with --output.
+sole_figure() {
 	local output
 
 	for _ in 1 2 3 4 5; do
-		output=$(crossing 1 1 client_server "$1" -F -D "$DURATION" --output "$2" "${@:3}" 2>&1) ||
-			fail "$output"
+		output=$("$@" 2>&1) || fail "$output"
 		# When perftest is interrupted while it times its clock, its figures are void.
 		[[ $output != *'Correlation coefficient'* ]] || continue
 		expect_match '([0-9.]+)\s*$' "$output"
 		echo "${BASH_REMATCH[1]}"
 		return
 	done
-	fail "$1 cannot time its clock; the machine is too busy"
+	fail "perftest cannot time its clock; the machine is too busy"
+}
+
+# timed_perftest PROGRAM bandwidth|message_rate|latency OPTION...
+timed_perftest() {
+	sole_figure crossing 1 1 client_server "$1" -F -D "$DURATION" --output "${@:2}"
 }
 
 # cm_pair PROGRAM SERVER_OPTIONS CLIENT_OPTIONS OPTION...: each side's options
