@@ -19,6 +19,8 @@ choose_units() {
 	done
 	cp /lib/systemd/system/systemd-udev{d.service,d-{control,kernel}.socket,-trigger.service} \
 		/usr/lib/systemd/system/weft-*.service $UNITS
+	# Disk drivers would be loaded too, and what their init code keeps would pass for a leak.
+	sed -i '/^ExecStart=/s/$/ --subsystem-match=net/' $UNITS/systemd-udev-trigger.service
 	printf '[Service]\nStandardOutput=file:/dev/kmsg\n' >$UNITS/service.d/log.conf
 	ln -sf ../systemd-udev{d,-trigger}.service $UNITS/default.target.wants
 }
