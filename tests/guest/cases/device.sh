@@ -101,8 +101,10 @@ unload_with_devices() {
 port_held_by_rxe() {
 	modprobe rdma_rxe
 	ip link add veth_a type veth peer veth_b
+	rdma link add rxe0 type rxe netdev veth_b
 	! rdma link add weft0 type weft netdev veth_a || fail "the link was added beside rdma_rxe"
 	expect_match $'weft[^\n]*rdma_rxe' "$(dmesg)"
+	rdma link delete rxe0
 	rmmod rdma_rxe
 	rdma link add weft0 type weft netdev veth_a
 }

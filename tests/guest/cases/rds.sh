@@ -24,8 +24,15 @@ set_up() {
 	at_exit tear_down
 }
 
+# In Linux 7 each connection has a workqueue, which RDS does not flush when it unloads. It then
+# leaks the connections that were open, so they have to go first, with their devices.
 tear_down() {
-	[[ ! -d /sys/module/rds_tcp ]] && rmmod rds_rdma rds && has_no_connections a && has_no_connections b
+	[[ ! -d /sys/module/rds_tcp ]] || return
+	if [[ $(uname -r) != 6.* ]]; then
+		rdma link delete "${DEVICE[a]}" && rdma link delete "${DEVICE[b]}" && rmmod rds_rdma rds
+	else
+		rmmod rds_rdma rds && has_no_connections a && has_no_connections b
+	fi
 }
 
 data() {

@@ -27,8 +27,9 @@ start_nfs_server() {
 	at_exit stop_nfs_server
 	exportfs -o rw,insecure,no_root_squash,fsid=0 "${IP4[a]}:$EXPORT"
 	rpc.mountd
-	rpc.nfsd --rdma=$NFS_PORT
-	echo Y >/proc/fs/nfsd/v4_end_grace
+	rpc.nfsd --rdma=$NFS_PORT --grace-time=10
+	# Linux 7 refuses this unless nfsdcld runs, and clients then wait out the grace period.
+	echo Y >/proc/fs/nfsd/v4_end_grace || true
 }
 
 stop_nfs_server() {
