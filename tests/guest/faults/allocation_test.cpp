@@ -27,26 +27,35 @@ struct Allocation : Connected {
         return left[0] == '0';
     }
 
-    // `action` may get round a failure or throw, but must succeed when nothing fails.
+    // TCP's bind() calls a port in use when it has no memory to record it.
+    bool means_no_memory(int error) const {
+        return error == ENOMEM || error == EFAULT || error == ENOBUFS ||
+               (error == EADDRINUSE && a.is_iwarp());
+    }
+
+    // `action` may get round a failure or throw, but must succeed when nothing fails. A worker
+    // that is still running can do its work for it, so one try that meets no failure is not the
+    // end.
     void fail_each(const char* what, const std::function<void()>& action) const {
-        for (int n = 1;; n++) {
+        int failures = 0;
+
+        for (int spared = 0; spared < 5;) {
             int error = 0;
 
-            fail_nth(n);
+            fail_nth(failures + 1);
             try {
                 action();
             } catch (const std::system_error& failure) {
                 error = failure.code().value();
             }
-            if (!fail_nth(0)) {
-                EXPECT_EQ(error, 0) << what;
-                EXPECT_GT(n, 1) << what << " allocated nothing";
-                std::cout << what << ": " << n - 1 << " failures\n";
-                return;
-            }
-            EXPECT_TRUE(!error || error == ENOMEM || error == EFAULT || error == ENOBUFS)
-                << what << ", failure " << n << ": " << error;
+            const bool was_met = fail_nth(0);
+            failures += was_met;
+            spared = was_met ? 0 : spared + 1;
+            EXPECT_TRUE(!error || (was_met && means_no_memory(error)))
+                << what << ", failure " << failures << ": " << error;
         }
+        EXPECT_GT(failures, 0) << what << " allocated nothing";
+        std::cout << what << ": " << failures << " failures\n";
     }
 
     const int file = open("/proc/thread-self/fail-nth", O_RDWR);
