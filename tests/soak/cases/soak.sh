@@ -86,9 +86,10 @@ run_iwarp() {
 	local MODE=iwarp CLIENT=c SERVER=d
 
 	replace_devices
-	set_device c mpa_crc $((RANDOM % 2))
 	pick "verbs_test $IWARP_DATA" "faults_test $IWARP_RACES" 'iwarp_test Handshake.*:Closing.*' \
 		'iwarp_test Ready.*:Foreign.*' 'churn 20' remove_iwarp_device
+	# The scripted peer of the Foreign tests computes no CRC.
+	[[ $picked == *Foreign* ]] || set_device c mpa_crc $((RANDOM % 2))
 	$picked
 	MODE=roce replace_devices
 }
