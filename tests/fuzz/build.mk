@@ -31,8 +31,8 @@ $(BUILD)/fuzzed/%.o: %.c
 
 $(BUILD)/fuzzed/%.o: %.cpp
 	@mkdir -p $(@D)
-	clang++ $(CPPFLAGS) $(CXXFLAGS) -O0 -g1 -fsanitize=address,fuzzer-no-link -D_GLIBCXX_ASSERTIONS \
-		-MMD -MP -c -o $@ $<
+	clang++ $(CPPFLAGS) $(CXXFLAGS) -O0 -g1 $(SANITIZE) -fno-sanitize=undefined \
+		-fsanitize=fuzzer-no-link -D_GLIBCXX_ASSERTIONS -MMD -MP -c -o $@ $<
 
 -include $(FUZZ_ENGINE:.o=.d) $(FUZZ_SWITCH:.o=.d)
 
