@@ -7,7 +7,8 @@ namespace weft::fabric {
 namespace {
 
 timeval to_timeval(Duration duration) {
-    return {.tv_sec = duration.count() / 1000, .tv_usec = duration.count() % 1000 * 1000};
+    return {.tv_sec = static_cast<time_t>(duration.count() / 1000),
+            .tv_usec = static_cast<suseconds_t>(duration.count() % 1000 * 1000)};
 }
 
 }  // namespace
