@@ -152,6 +152,9 @@ void Fabric::remove(uint16_t port, const std::string& why) {
     port_by_peer_.erase(member.peer.id);
     topology_.at(socket).set_link(false);
     topology_.switches[socket.node].tables_changed = true;
+    // The next may come before a tick does, and by the other version of IP.
+    if (members_.empty())
+        routes_.clear();
 }
 
 // Withdrawing the routes one member at a time would cut those who have yet to move.

@@ -79,6 +79,20 @@ TEST_F(Subnet, RefusalsNameTheirCause) {
     EXPECT_PRED_FORMAT2(mentions, members.back().refusal, "address translation");
 }
 
+TEST_F(Subnet, TheLastMemberLeavesNoRoutesForOneOfTheOtherIpVersion) {
+    start_switch();
+    add_members(1);
+    fabric->receive(members[0].peer, Leave{});
+
+    Member& next = add_member();
+    next.peer.address = *Ip::parse("fd00::1");
+    connect(next);
+    pass(1s);
+
+    EXPECT_EQ(next.refusal, "");
+    EXPECT_EQ(next.reaches(0), Slots{next.slot});
+}
+
 TEST_F(ThreeMembers, EachLidLeadsToItsMember) {
     for (const Member& from : members) {
         EXPECT_EQ(from.status().state, kActive);
