@@ -18,6 +18,10 @@ much_longer() {
 	DURATION=$((DURATION * 6)) "$@"
 }
 
+unpinned() {
+	SERVER_CPU=0-$(($(nproc) - 1)) CLIENT_CPU=0-$(($(nproc) - 1)) "$@"
+}
+
 # perftest_pair PROGRAM OPTION...: iWARP needs rdma_cm, which also finds another machine's GID.
 perftest_pair() {
 	local listener=cm

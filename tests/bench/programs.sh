@@ -67,13 +67,13 @@ has_started() {
 
 # serve tcp|cm PORT COMMAND...: returns once it listens.
 serve() {
-	launch "$SERVER" $SERVER_CPU "${@:3}"
+	launch "$SERVER" "$SERVER_CPU" "${@:3}"
 	server=$!
 	wait_for has_started "$1_listens" "$2"
 }
 
 client() {
-	run_on "$CLIENT" $CLIENT_CPU "$@" || fail "$1 failed. Its server said: $(<"$SCRATCH/$SERVER.log")"
+	run_on "$CLIENT" "$CLIENT_CPU" "$@" || fail "$1 failed. Its server said: $(<"$SCRATCH/$SERVER.log")"
 }
 
 await_server() {

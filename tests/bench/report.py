@@ -24,6 +24,11 @@ def to_peer(row, peer):
     return f"/ {peer}", lambda median: median[row, "weft"] / median[row, peer]
 
 
+def to_better_tcp(row):
+    return "/ better tcp", lambda median: (
+        median[row, "weft"] / max(median[row, "tcp"], median["write-64k-unpinned", "tcp"]))
+
+
 def to_row(row, other):
     return f"/ {other}", lambda median: median[row, "weft"] / median[other, "weft"]
 
@@ -53,10 +58,15 @@ TARGETS = [
     ("udp-9000-write-64k", to_peer, "tcp", ">=", 1),
     ("udp-*-send-64-latency", to_peer, "tcp", "<=", 1.25),
     ("write-64k", to_peer, "rxe", ">=", 10),
-    ("write-64k", to_peer, "tcp", ">=", 1.25),
+    ("write-64k", to_better_tcp, ">=", 1.25),
+    ("write-64k-depth-32", to_peer, "rxe", ">=", 10),
+    ("write-64k-depth-32", to_better_tcp, ">=", 1.25),
     ("send-64k", to_peer, "rxe", ">=", 6),
     ("send-64k", to_peer, "tcp", ">=", 1),
     ("read-64k", to_peer, "rxe", ">=", 8),
+    ("read-64k", to_better_tcp, ">=", 1.25),
+    ("read-64k-depth-32", to_peer, "rxe", ">=", 8),
+    ("read-64k-depth-32", to_better_tcp, ">=", 1.25),
     ("send-64-latency", to_peer, "rxe", "<=", 1 / 3),
     ("send-64-latency", to_peer, "siw", "<", 1),
     ("send-64-latency", to_peer, "tcp", "<", 1),

@@ -10,6 +10,9 @@ network direct
 row write-64k MiB/s weft,rxe,tcp "$WRITE_64K" tcp_bandwidth
 row send-64k MiB/s weft,rxe,tcp 'rdma_bandwidth send -s 65536' tcp_bandwidth
 row read-64k MiB/s weft,rxe,tcp 'rdma_bandwidth read -s 65536' tcp_bandwidth
+row write-64k-depth-32 MiB/s weft,rxe,tcp "$WRITE_64K -t 32" tcp_bandwidth
+row read-64k-depth-32 MiB/s weft,rxe,tcp 'rdma_bandwidth read -s 65536 -t 32' tcp_bandwidth
+row write-64k-unpinned MiB/s weft,tcp "unpinned $WRITE_64K" 'unpinned tcp_bandwidth'
 row send-64-latency us weft,rxe,siw,tcp 'rdma_latency send -s 64' 'tcp_latency --msg-size 64'
 # A READ is a round trip. sockperf's smallest message has 14 bytes.
 row read-8-latency us weft,rxe,tcp 'rdma_latency read -s 8' 'tcp_latency --msg-size 14 --full-rtt'
