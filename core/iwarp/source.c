@@ -33,7 +33,7 @@ static u8 *begin_fpdu(struct weft_visit *visit, struct weft_stream *stream,
 	return weft_fpdu_build(fpdu, *frame);
 }
 
-/* Copies the payload in, and adds the pad and the CRC. A SIMD routine copies and sums at once. */
+/* Copies the payload in, and adds the pad and the CRC. Weft's routines copy and sum at once. */
 static enum weft_result fill_fpdu(struct weft_visit *visit, const struct weft_stream *stream,
 				  const struct weft_buffers *buffers, u32 offset, u8 *frame,
 				  u8 *payload, u32 length)

@@ -46,7 +46,7 @@ static struct choice mpa __read_mostly = { "crc32c", weft_crc32c, weft_copy_crc3
 
 module_param_string(crc, icrc.name, sizeof(icrc.name), 0444);
 MODULE_PARM_DESC(crc,
-		 "The CRC routine: kernel, pclmul, vpclmul or vpclmul512 (default: the fastest)");
+		 "The CRC routine: kernel, scalar, pclmul, vpclmul or vpclmul512 (default: the fastest)");
 module_param_string(crc32c, mpa.name, sizeof(mpa.name), 0444);
 MODULE_PARM_DESC(crc32c, "The same for iWARP's CRC-32C");
 

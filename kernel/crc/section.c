@@ -28,7 +28,7 @@ enum weft_crc_routine weft_crc_section_begin(enum weft_crc_routine routine, u32 
 {
 	lockdep_assert_in_softirq();
 
-	if (routine == WEFT_CRC_KERNEL || __this_cpu_read(in_section))
+	if (!weft_crc_uses_vectors(routine) || __this_cpu_read(in_section))
 		return routine;
 	/* A softirq can interrupt another user of the FPU. */
 	if (length < MIN_SECTION_BYTES || !irq_fpu_usable())
@@ -52,7 +52,7 @@ void weft_crc_section_end(void)
 
 bool weft_crc_is_offered(enum weft_crc_routine routine)
 {
-	if (routine == WEFT_CRC_KERNEL)
+	if (!weft_crc_uses_vectors(routine))
 		return true;
 	/* With PREEMPT_RT a visit's locks can sleep, which is not allowed in a section. */
 	if (IS_ENABLED(CONFIG_PREEMPT_RT) || !boot_cpu_has(X86_FEATURE_PCLMULQDQ) ||

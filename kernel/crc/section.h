@@ -16,7 +16,7 @@ bool weft_crc_is_offered(enum weft_crc_routine routine);
 static inline enum weft_crc_routine weft_crc_section_begin(enum weft_crc_routine routine,
 							   u32 length)
 {
-	return WEFT_CRC_KERNEL;
+	return routine;
 }
 
 static inline void weft_crc_section_end(void)
@@ -25,7 +25,7 @@ static inline void weft_crc_section_end(void)
 
 static inline bool weft_crc_is_offered(enum weft_crc_routine routine)
 {
-	return routine == WEFT_CRC_KERNEL;
+	return !weft_crc_uses_vectors(routine);
 }
 
 #endif

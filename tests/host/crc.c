@@ -17,7 +17,7 @@ bool host_crc_is_offered(enum weft_crc_routine routine)
 		return __builtin_cpu_supports("vpclmulqdq") && __builtin_cpu_supports("avx512bw") &&
 		       __builtin_cpu_supports("avx512vl");
 #endif
-	return routine == WEFT_CRC_KERNEL;
+	return !weft_crc_uses_vectors(routine);
 }
 
 static void __attribute__((constructor)) choose_widest(void)

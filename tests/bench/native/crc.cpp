@@ -97,7 +97,7 @@ void register_crc_rows() {
             },
             Kind::crc32c);
         for (const weft_crc_routine routine :
-             {WEFT_CRC_PCLMUL, WEFT_CRC_VPCLMUL, WEFT_CRC_VPCLMUL512})
+             {WEFT_CRC_SCALAR, WEFT_CRC_PCLMUL, WEFT_CRC_VPCLMUL, WEFT_CRC_VPCLMUL512})
             if (host_crc_is_offered(routine))
                 add_weft_rows(size, routine);
     }

@@ -40,7 +40,7 @@ with_routine() {
 }
 
 each_routine() {
-	local offered=(kernel) routine
+	local offered=(kernel scalar) routine
 
 	! cpu_has pclmulqdq || offered+=(pclmul)
 	! cpu_has vpclmulqdq || ! cpu_has avx2 || offered+=(vpclmul)
