@@ -35,10 +35,14 @@ static enum weft_result receive_next_packet(struct weft_visit *visit)
 }
 
 /* Unreliable traffic is never deferred: receiving it is a local sender's only back-pressure. */
+static bool is_bulk(const struct weft_visit *visit, u32 bytes)
+{
+	return bytes > WEFT_BULK_BYTES && visit->qp->service == WEFT_SERVICE_RC;
+}
+
 static bool should_defer(const struct weft_visit *visit, u32 bytes)
 {
-	return visit->defers_bulk && bytes > WEFT_BULK_BYTES &&
-	       visit->qp->service == WEFT_SERVICE_RC;
+	return visit->defers_bulk && is_bulk(visit, bytes);
 }
 
 /* Packets are processed strictly in order, so the half's backlog comes before its inbox. */
@@ -80,10 +84,15 @@ static bool shed_inbox_if_late(struct weft_visit *visit, enum weft_resched resch
 	       weft_host_rx_shed(visit);
 }
 
+static bool belongs_on_poster_cpu(struct weft_visit *visit)
+{
+	return visit->is_requester && !visit->is_on_poster_cpu &&
+	       is_bulk(visit, weft_requester_backlog(visit));
+}
+
 static enum weft_resched poll_requester(struct weft_visit *visit, enum weft_resched resched)
 {
-	if (visit->defers_bulk && !visit->is_on_poster_cpu &&
-	    should_defer(visit, weft_requester_backlog(visit->qp)))
+	if (visit->defers_bulk && belongs_on_poster_cpu(visit))
 		return WEFT_RESCHED_POSTER_CPU;
 
 	/* A stream of responses must not starve the requests that feed it. */
@@ -154,6 +163,9 @@ enum weft_resched weft_poll(struct weft_visit *visit)
 	if (resched != WEFT_RESCHED_OTHER_CPU)
 		resched = visit->is_requester ? poll_requester(visit, resched) :
 						poll_responder(visit, resched);
+	if (resched == WEFT_RESCHED_NONE && visit->again)
+		resched = belongs_on_poster_cpu(visit) ? WEFT_RESCHED_BACK_ON_POSTER_CPU :
+							 WEFT_RESCHED_THIS_CPU;
 	weft_visit_end(visit);
-	return resched == WEFT_RESCHED_NONE && visit->again ? WEFT_RESCHED_THIS_CPU : resched;
+	return resched;
 }

@@ -13,6 +13,7 @@ enum weft_resched {
 	WEFT_RESCHED_NONE,
 	WEFT_RESCHED_AFTER_FAULT,	/* when the page that it awaits has come */
 	WEFT_RESCHED_THIS_CPU,
+	WEFT_RESCHED_BACK_ON_POSTER_CPU,	/* or a sender would stay where an ACK woke it */
 	/* These two come only with defers_bulk. The deadline of the last visit then stands. */
 	WEFT_RESCHED_POSTER_CPU,	/* where the data to be sent is in the cache */
 	WEFT_RESCHED_OTHER_CPU,		/* since this one is busy receiving packets */

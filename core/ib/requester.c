@@ -528,12 +528,13 @@ enum weft_result weft_requester_run(struct weft_visit *visit)
 }
 
 /* Roughly how many bytes the next visit would copy, for choosing the CPU that makes it. */
-u32 weft_requester_backlog(const struct weft_qp *qp)
+u32 weft_requester_backlog(struct weft_visit *visit)
 {
-	const struct weft_requester *requester = &qp->requester;
+	const struct weft_requester *requester = &visit->qp->requester;
 	const struct weft_send *send;
 
-	if (!weft_qp_can_send(qp) || requester->cursor == requester->sq.ring.next)
+	if (!weft_qp_can_send(visit->qp) ||
+	    (requester->cursor == requester->sq.ring.next && !weft_send_queue_fetch(visit)))
 		return 0;
 
 	send = weft_send_at(&requester->sq, requester->cursor);

@@ -41,7 +41,7 @@ enum weft_result __must_check weft_requester_receive(struct weft_visit *visit,
 enum weft_result __must_check weft_requester_run(struct weft_visit *visit);
 void weft_requester_pause(struct weft_visit *visit);
 void weft_requester_rewind(struct weft_qp *qp);
-u32 weft_requester_backlog(const struct weft_qp *qp);
+u32 weft_requester_backlog(struct weft_visit *visit);
 u32 weft_requester_flight(const struct weft_qp *qp);
 bool weft_requester_is_draining(const struct weft_qp *qp);
 

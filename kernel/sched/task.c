@@ -40,7 +40,7 @@ static unsigned int task_choose_cpu(const struct weft_task *task, enum weft_resc
 
 	if (resched == WEFT_RESCHED_THIS_CPU)
 		return here;
-	if (resched == WEFT_RESCHED_POSTER_CPU || poster != here)
+	if (resched != WEFT_RESCHED_OTHER_CPU || poster != here)
 		return poster;
 	return weft_cpu_after(here);
 }

@@ -255,8 +255,8 @@ void End::visit_anyhow(Input& input, host_task& half, u64 now) {
            .room = input.up_to(3) == 3 ? input.up_to(3) : HOST_UNLIMITED,
            .peer_visit = !qp->local_peer || input.up_to(3) != 3,
            .two_regions = !qp->local_peer || !input.rarely(),
-           .context = input.one_of(
-               {HOST_IN_WORKER, HOST_IN_WORKER, HOST_IN_SOFTIRQ, HOST_IN_SOFTIRQ_ON_POSTER_CPU})});
+           .context = input.one_of({HOST_IN_WORKER, HOST_IN_WORKER_ON_OTHER_CPU, HOST_IN_SOFTIRQ,
+                                    HOST_IN_SOFTIRQ_ON_POSTER_CPU})});
 }
 
 Pair::Pair(Input& input) : connection(input), ends{{input, connection, 0}, {input, connection, 1}} {

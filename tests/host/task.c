@@ -31,8 +31,9 @@ static void begin_visit(struct host_task *task, u64 now_ns, enum host_context co
 		.weight = qp->budget,
 		.budget = qp->budget,
 		.is_requester = is_requester,
-		.defers_bulk = context != HOST_IN_WORKER,
-		.is_on_poster_cpu = context == HOST_IN_SOFTIRQ_ON_POSTER_CPU,
+		.defers_bulk = context >= HOST_IN_SOFTIRQ,
+		.is_on_poster_cpu = context == HOST_IN_WORKER ||
+				    context == HOST_IN_SOFTIRQ_ON_POSTER_CPU,
 	};
 }
 

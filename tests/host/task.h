@@ -11,6 +11,7 @@ struct host_qp;
 /* Where the module would be making the visit. */
 enum host_context {
 	HOST_IN_WORKER,			/* or in a doorbell: nothing is deferred */
+	HOST_IN_WORKER_ON_OTHER_CPU,
 	HOST_IN_SOFTIRQ,
 	HOST_IN_SOFTIRQ_ON_POSTER_CPU,
 };

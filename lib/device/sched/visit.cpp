@@ -55,6 +55,7 @@ Visit::Visit(Half& half, Runner runner, Link* source)
           .weight = weight_of(half),
           .budget = weight_of(half),
           .is_requester = half.is_requester(),
+          .is_on_poster_cpu = true,
       },
       half_(half),
       runner_(runner),

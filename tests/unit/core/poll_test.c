@@ -191,6 +191,31 @@ TEST(poll__a_softirq_sends_bulk_only_on_the_posters_cpu)
 	assert_int_not_equal(queued(&a), 0);
 }
 
+TEST(poll__a_bulk_request_that_is_yet_to_be_fetched_counts_too)
+{
+	start(WEFT_SERVICE_RC);
+	post(IB_WR_RDMA_WRITE, 200 * MTU);
+	a.context = HOST_IN_SOFTIRQ;
+	run_requester(&a);
+	assert_int_equal(a.resched, WEFT_RESCHED_POSTER_CPU);
+	assert_int_equal(queued(&a), 0);
+}
+
+TEST(poll__a_worker_on_another_cpu_sends_and_then_goes_back_to_the_poster)
+{
+	start(WEFT_SERVICE_RC);
+	post(IB_WR_RDMA_WRITE, 200 * MTU);
+	a.budget = 8 * WEFT_MIN_PACKET_COST;
+	a.context = HOST_IN_WORKER_ON_OTHER_CPU;
+	run_requester(&a);
+	assert_int_equal(a.resched, WEFT_RESCHED_BACK_ON_POSTER_CPU);
+	assert_int_equal(queued(&a), 8);
+
+	a.context = HOST_IN_WORKER;
+	run_requester(&a);
+	assert_int_equal(a.resched, WEFT_RESCHED_THIS_CPU);
+}
+
 TEST(poll__a_requester_whose_response_awaits_a_page_sends_nothing)
 {
 	use_odp(&a);

@@ -394,14 +394,21 @@ TEST(requester_is_draining__no_event_unless_asked_for)
 	assert_int_equal(a.host->events, 0);
 }
 
+static u32 backlog(void)
+{
+	struct weft_visit visit = { .qp = a.qp };
+
+	return weft_requester_backlog(&visit);
+}
+
 TEST(requester_backlog__bytes_to_copy)
 {
 	start(WEFT_SERVICE_RC);
-	assert_int_equal(weft_requester_backlog(a.qp), 0);
+	assert_int_equal(backlog(), 0);
 	post(IB_WR_RDMA_WRITE, 100 * MTU);
 	post(IB_WR_RDMA_READ, 1000 * MTU);
 	run_requester(&a);
-	assert_int_equal(weft_requester_backlog(a.qp), 100 * MTU);
+	assert_int_equal(backlog(), 100 * MTU);
 	inject_ack(PSN + 63, WEFT_ACK_NO_CREDITS);
-	assert_int_equal(weft_requester_backlog(a.qp), 0);
+	assert_int_equal(backlog(), 0);
 }
