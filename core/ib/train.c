@@ -71,7 +71,7 @@ static u32 send_train_by_shortcut(struct weft_visit *visit, struct weft_packet *
  * Sends up to @count middle packets of a @kind of message, none of which asks for
  * an ACK, and leaves budget for one more. Returns how many it sent.
  */
-u32 weft_train_send(struct weft_visit *visit, u16 kind, u32 psn, const struct weft_buffers *buffers,
+__flatten u32 weft_train_send(struct weft_visit *visit, u16 kind, u32 psn, const struct weft_buffers *buffers,
 		    u32 offset, u32 count)
 {
 	const struct weft_qp *qp = visit->qp;

@@ -124,7 +124,7 @@ static bool demux_copy_head(struct sk_buff *skb, const struct weft_link_ops *lin
  * Limits @skb to its leading packets that are for one half of one QP, and returns that QP's
  * number. Packets for QP 1 go one by one, since any of them may be a hello.
  */
-static u32 demux_mark_end(struct sk_buff *skb, const struct head *first)
+static __flatten u32 demux_mark_end(struct sk_buff *skb, const struct head *first)
 {
 	struct weft_rx_cb *cb = weft_rx_cb(skb);
 	u32 prefix_size = cb->segments.prefix_size, end = cb->segments.offset;

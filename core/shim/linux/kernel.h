@@ -14,6 +14,7 @@
 
 #define likely(truth)		__builtin_expect(!!(truth), 1)
 #define noinline		__attribute((__noinline__))
+#define __flatten		__attribute((__flatten__))
 #define fallthrough		__attribute((__fallthrough__))
 #define ALIGN(size, unit)	({ size_t _mask = (unit) - 1; ((size) + _mask) & ~_mask; })
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
