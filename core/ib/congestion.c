@@ -22,6 +22,9 @@
 #define MIN_SACK_CWND		2U
 #define MAX_LOSS_FLOOR		24U
 #define MAX_LOSS_INTERVAL	256U
+#define MAX_RANDOM_LOSS_FLOOR	128U
+/* Losses that are fewer than this many packets apart never count as random. */
+#define MIN_RANDOM_LOSS_INTERVAL 40U
 /* On a shorter path slow growth is unfair, and on a longer one growth is slow already. */
 #define CROWD_MIN_RTT_NS	(2U * NSEC_PER_MSEC)
 #define CROWD_MAX_RTT_NS	(64U * NSEC_PER_MSEC)
@@ -55,11 +58,25 @@ void weft_congestion_measured(struct weft_recovery *recovery, u32 rtt_ns)
 
 	if (!recovery->min_rtt_ns || rtt_ns < recovery->min_rtt_ns)
 		recovery->min_rtt_ns = rtt_ns;
+	recovery->recent_rtt_ns[1] = recovery->recent_rtt_ns[0];
+	recovery->recent_rtt_ns[0] = rtt_ns;
 	recovery->path_is_idle = rtt_ns - recovery->min_rtt_ns < recovery->min_rtt_ns / 32;
 	if (recovery->has_sack)
 		limit += div_u64(2ULL * recovery->cwnd * recovery->min_rtt_ns, rtt_ns);
 	recovery->max_cwnd = min(limit, WEFT_LONG_CWND);
 	recovery->cwnd = min(recovery->cwnd, recovery->max_cwnd);
+}
+
+/* A host that pauses delays one sample, whereas a queue delays the one before it too. */
+static u32 standing_rtt_ns(const struct weft_recovery *recovery)
+{
+	return min(recovery->recent_rtt_ns[0], recovery->recent_rtt_ns[1]);
+}
+
+/* The latest sample ended with no packet missing, so none of its time went on a repair. */
+void weft_congestion_measured_in_order(struct weft_recovery *recovery)
+{
+	recovery->peak_rtt_ns = max(recovery->peak_rtt_ns, standing_rtt_ns(recovery));
 }
 
 /*
@@ -161,14 +178,29 @@ void weft_congestion_lost(struct weft_recovery *recovery, u64 acked_psn, u64 sen
 }
 
 /*
- * At 1% of random loss, halving alone leaves a cwnd of a dozen packets, at which ACKs cost
- * too much. So cwnd has a floor: a quarter of the average number of packets between
- * losses, up to a small limit. At no loss rate is the floor much over twice TCP's cwnd.
+ * A queue drops packets only when it is full. So a loss had another cause if the path is
+ * queueing for less than two thirds as long as it has before.
+ */
+static bool loss_looks_random(const struct weft_recovery *recovery)
+{
+	u32 rtt_ns = standing_rtt_ns(recovery);
+
+	return rtt_ns && recovery->loss_interval >= MIN_RANDOM_LOSS_INTERVAL &&
+	       3ULL * rtt_ns < 2ULL * recovery->peak_rtt_ns + recovery->min_rtt_ns;
+}
+
+/*
+ * At 1% of loss, halving alone leaves a cwnd of a dozen packets, at which ACKs cost too much.
+ * So cwnd has a floor: a quarter of the average number of packets between losses, up to a
+ * small limit. That is never much over twice TCP's cwnd. A random loss has a higher floor,
+ * which is still limited because a slow peer can be mistaken for a deep queue.
  */
 static u32 loss_floor(const struct weft_recovery *recovery)
 {
 	u32 interval = recovery->loss_interval, floor = interval / 4;
 
+	if (loss_looks_random(recovery))
+		return min(interval * 3 / 2, MAX_RANDOM_LOSS_FLOOR);
 	if (may_be_in_crowd(recovery))
 		floor = min(floor, (interval - min(interval, CROWD_LOSS_INTERVAL)) * 3 / 5);
 	return min(floor, MAX_LOSS_FLOOR);

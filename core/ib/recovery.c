@@ -138,21 +138,28 @@ static void update_rtt(struct weft_recovery *recovery, u64 rtt_ns)
 	recovery->srtt_ns = (7 * srtt + rtt_ns) / 8;
 }
 
-/* Ends the RTT sample. The packet before @psn has arrived, though earlier ones may be missing. */
-void weft_recovery_end_rtt_sample(struct weft_recovery *recovery, u64 psn, u64 now_ns)
+/*
+ * Ends the RTT sample. The packet before @psn has arrived, though earlier ones may be missing.
+ * Returns whether there was a sample, and it was used.
+ */
+bool weft_recovery_end_rtt_sample(struct weft_recovery *recovery, u64 psn, u64 now_ns)
 {
+	bool is_used;
+
 	if (!recovery->timed_at_ns || psn <= recovery->timed_psn)
-		return;
+		return false;
 
 	/*
 	 * One sample that spans a probe suggests a loss. Two in a row mean a slower path, and
 	 * so does the first of all with SACK, whose probes repeat no packet.
 	 */
-	if (!recovery->timed_spans_probe || recovery->last_spanned_probe ||
-	    (recovery->has_sack && !recovery->srtt_ns))
+	is_used = !recovery->timed_spans_probe || recovery->last_spanned_probe ||
+		  (recovery->has_sack && !recovery->srtt_ns);
+	if (is_used)
 		update_rtt(recovery, now_ns - recovery->timed_at_ns);
 	recovery->last_spanned_probe = recovery->timed_spans_probe;
 	recovery->timed_at_ns = 0;
+	return is_used;
 }
 
 /*
@@ -229,7 +236,8 @@ void weft_recovery_duplicated(struct weft_recovery *recovery, u32 packets)
 void weft_recovery_acked(struct weft_recovery *recovery, u64 acked_psn, u32 packets,
 			 bool more_in_flight, u64 now_ns)
 {
-	weft_recovery_end_rtt_sample(recovery, acked_psn, now_ns);
+	if (weft_recovery_end_rtt_sample(recovery, acked_psn, now_ns))
+		weft_congestion_measured_in_order(recovery);
 	weft_congestion_acked(recovery, packets);
 
 	recovery->retries = 0;

@@ -70,6 +70,8 @@ struct weft_recovery {
 	bool last_spanned_probe;	/* the same, of the packet timed before */
 	u64 polled_at_ns;
 	u32 min_rtt_ns;
+	u32 recent_rtt_ns[2];	/* samples, the latest first */
+	u32 peak_rtt_ns;	/* the longest that two samples in a row have reached */
 	u64 srtt_ns;
 	u64 rttvar_ns;
 
@@ -89,7 +91,7 @@ void weft_recovery_sent(struct weft_recovery *recovery, u64 now_ns);
 void weft_recovery_start_rtt_sample(struct weft_recovery *recovery, u64 psn, u64 now_ns);
 void weft_recovery_acked(struct weft_recovery *recovery, u64 acked_psn, u32 packets,
 			 bool more_in_flight, u64 now_ns);
-void weft_recovery_end_rtt_sample(struct weft_recovery *recovery, u64 psn, u64 now_ns);
+bool weft_recovery_end_rtt_sample(struct weft_recovery *recovery, u64 psn, u64 now_ns);
 void weft_recovery_polled(struct weft_recovery *recovery, u64 now_ns);
 void weft_recovery_heard(struct weft_recovery *recovery, u64 now_ns);
 void weft_recovery_poll_answered(struct weft_recovery *recovery, u64 now_ns);
@@ -108,6 +110,7 @@ u64 weft_recovery_deadline(const struct weft_recovery *recovery);
 /* Congestion control, in congestion.c. */
 void weft_congestion_start(struct weft_recovery *recovery, u32 mtu);
 void weft_congestion_measured(struct weft_recovery *recovery, u32 rtt_ns);
+void weft_congestion_measured_in_order(struct weft_recovery *recovery);
 void weft_congestion_acked(struct weft_recovery *recovery, u32 packets);
 void weft_congestion_lost(struct weft_recovery *recovery, u64 acked_psn, u64 sent_psn);
 void weft_congestion_resent(struct weft_recovery *recovery, u64 psn, u32 packets, u64 sent_psn);

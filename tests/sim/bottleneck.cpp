@@ -23,7 +23,8 @@ struct Case {  // NOLINT(clang-analyzer-optin.performance.Padding): in the order
     FlowPlan flow{};
     u32 weft_flows = 1;
     u32 reno_flows = 0;
-    Time duration;  // of which the first third is not measured
+    bool joins_late = false;  // Weft never sees the queue empty
+    Time duration;            // of which the first third is not measured
     double least_goodput = 0.8;
     double most_extra = 0.05;
     double most_lost = 1;
@@ -67,12 +68,25 @@ constexpr PortPlan slow(u64 buffer, u64 mark_above = 0) {
             .mark_above = mark_above};
 }
 
+// A sender on 1 Gb/s, with a slower link far along its path.
+constexpr PortPlan far_and_narrow(u64 buffer, double loss = 0) {
+    return {.megabits = 100,
+            .round_trip = 10 * millisecond,
+            .buffer = buffer,
+            .loss = loss,
+            .uplink_speedup = 10};
+}
+
 // clang-format off
 constexpr Case cases[] = {
     {.name = "1% lost", .port = lossy, .flow = small_writes, .duration = 200 * millisecond,
-     .least_goodput = 0.7},
+     .least_goodput = 0.9},
     {.name = "1% lost, READs", .port = lossy, .flow = small_reads, .duration = 200 * millisecond,
-     .least_goodput = 0.6},
+     .least_goodput = 0.9},
+    {.name = "1% lost, 10 ms", .port = far_and_narrow(256 * kib, 0.01), .flow = small_writes,
+     .duration = 10 * second, .least_goodput = 0.6},
+    {.name = "1% lost, 10 ms, shallow", .port = far_and_narrow(32 * kib, 0.01),
+     .flow = small_writes, .duration = 10 * second, .least_goodput = 0.6, .is_long = true},
     {.name = "1% reordered", .port = reordering, .flow = small_writes,
      .duration = 200 * millisecond, .least_goodput = 0.95, .most_extra = 0.005},
     {.name = "1% reordered, READs", .port = reordering, .flow = small_reads,
@@ -126,6 +140,18 @@ constexpr Case cases[] = {
      .reno_flows = 1, .duration = 3000 * millisecond, .is_long = true},
     {.name = "beside TCP, ECN", .port = slow(256 * kib, 32 * kib), .flow = small_writes,
      .reno_flows = 1, .duration = 300 * millisecond},
+    {.name = "beside TCP, 10 ms, 32 KiB drop-tail", .port = far_and_narrow(32 * kib),
+     .flow = small_writes, .reno_flows = 1, .duration = 30 * second, .is_long = true},
+    {.name = "beside TCP, 10 ms, 256 KiB drop-tail", .port = far_and_narrow(256 * kib),
+     .flow = small_writes, .reno_flows = 1, .duration = 30 * second, .is_long = true},
+    {.name = "4 beside 4 TCP, 10 ms, drop-tail", .port = far_and_narrow(64 * kib),
+     .flow = small_writes, .weft_flows = 4, .reno_flows = 4, .duration = 30 * second,
+     .is_long = true},
+    {.name = "joining 8 TCP, 256 KiB drop-tail", .port = slow(256 * kib), .flow = small_writes,
+     .reno_flows = 8, .joins_late = true, .duration = 3 * second, .is_long = true},
+    {.name = "joining 8 TCP, 10 ms, drop-tail", .port = far_and_narrow(64 * kib),
+     .flow = small_writes, .reno_flows = 8, .joins_late = true, .duration = 30 * second,
+     .is_long = true},
     {.name = "8 beside 8 TCP, drop-tail", .port = fast(50 * microsecond, mib), .weft_flows = 8,
      .reno_flows = 8, .duration = 90 * millisecond, .is_long = true},
     {.name = "8 beside 8 TCP, ECN", .port = fast(50 * microsecond, 4 * mib, 512 * kib),
@@ -140,6 +166,7 @@ struct Result {
     double extra;        // packets that Weft sent beyond those that it delivered
     double lost;         // of the packets that reached the port
     u64 peak_allocated;  // by any one connection
+    double weft_share;   // of Weft's average flow, against an equal share
 };
 
 struct Tally {
@@ -154,8 +181,15 @@ class Bottleneck {
 public:
     explicit Bottleneck(const Case& its_case)
         : case_(its_case), mtu_(ib_mtu_enum_to_int(case_.flow.mtu)), port_(world_, case_.port) {
-        for (u32 count = case_.weft_flows; count; count--)
-            weft_.emplace_back(world_, port_, case_.flow);
+        const auto start_weft = [this] {
+            for (u32 count = case_.weft_flows; count; count--)
+                weft_.emplace_back(world_, port_, case_.flow);
+        };
+
+        if (case_.joins_late)
+            world_.after(case_.duration / 6, start_weft);
+        else
+            start_weft();
         for (u32 count = case_.reno_flows; count; count--)
             reno_.emplace_back(world_, port_, mtu_);
     }
@@ -184,7 +218,8 @@ public:
                          (after.weft_delivered - before.weft_delivered) -
                      1,
             .lost = (after.dropped - before.dropped) / (after.entered - before.entered),
-            .peak_allocated = peak_allocated};
+            .peak_allocated = peak_allocated,
+            .weft_share = (after.weft_delivered - before.weft_delivered) / case_.weft_flows / mean};
     }
 
 private:
@@ -224,10 +259,11 @@ bool passes(const Case& its_case) {
                             result.lost <= its_case.most_lost &&
                             result.peak_allocated <= most_allocated;
         fmt::print(
-            "[ {:>8} ] {}: goodput {:.1f}%, least share {:.2f}, fairness {:.3f}, "
+            "[ {:>8} ] {}: goodput {:.1f}%, least share {:.2f}, Weft's {:.2f}, fairness {:.3f}, "
             "{:.2f}% more packets, {:.2f}% lost, {} KiB allocated\n",
             passed ? "OK" : "FAILED", its_case.name, 100 * result.goodput, result.least_share,
-            result.fairness, 100 * result.extra, 100 * result.lost, result.peak_allocated / kib);
+            result.weft_share, result.fairness, 100 * result.extra, 100 * result.lost,
+            result.peak_allocated / kib);
         return passed;
     } catch (const std::exception& error) {
         fmt::print("[ {:>8} ] {}: {}\n", "FAILED", its_case.name, error.what());

@@ -38,7 +38,7 @@ void Port::enter(u32 bytes, Arrival arrival) {
 
 // Without some jitter, whichever flow fell in step with a full queue would take every free place.
 void Uplink::send(u32 bytes, Port::Arrival arrival) {
-    const Time duration = port_.time_for(bytes);
+    const Time duration = port_.time_for(bytes) / port_.plan().uplink_speedup;
     free_at_ = std::max(free_at_, world_.now()) + duration;
     last_entry_ = std::max(last_entry_, free_at_ + world_.random.between(0, duration));
     world_.at(last_entry_, [this, bytes, arrival = std::move(arrival)]() mutable {

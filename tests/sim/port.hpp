@@ -15,7 +15,8 @@ struct PortPlan {
     double reordering = 0;  // by up to two round trips
     double duplication = 0;
     bool loses_replies = false;
-    Time jitter = 0;  // each way, a packet is up to this much early or late
+    Time jitter = 0;         // each way, a packet is up to this much early or late
+    u32 uplink_speedup = 1;  // how many times as fast as the port each sender's link is
 };
 
 enum class Fate { delivered, marked, dropped };
@@ -43,7 +44,7 @@ private:
     Time busy_until_ = 0;
 };
 
-// A sender's own link to the port, which is as fast as the port.
+// A sender's own link to the port.
 class Uplink {
 public:
     Uplink(World& world, Port& port) : world_(world), port_(port) {}

@@ -75,6 +75,40 @@ TEST(congestion_resent__frequent_losses_behind_a_queue_leave_one_packet)
 	assert_in_range(window_after_losing_one_in(100, 5 * MS), 21, 24);
 }
 
+static void measure_in_order(u32 rtt_ns)
+{
+	weft_congestion_measured(recovery(), rtt_ns);
+	weft_congestion_measured_in_order(recovery());
+}
+
+/* The path has a round trip of 1 ms, and has queued for 3 ms more in @peaks samples in a row. */
+static u32 window_after_loss_at(u32 rtt_ns, u32 peaks, u32 loss_interval)
+{
+	weft_recovery_start(recovery(), MTU);
+	recovery()->has_sack = true;
+	measure_in_order(MS);
+	while (peaks--)
+		measure_in_order(4 * MS);
+	measure_in_order(rtt_ns);
+	measure_in_order(rtt_ns);
+
+	recovery()->cwnd = 200;
+	recovery()->loss_interval = loss_interval;
+	recovery()->since_loss = loss_interval;
+	weft_congestion_resent(recovery(), 0, 1, 1);
+	return recovery()->cwnd;
+}
+
+TEST(congestion_resent__spares_more_if_the_queue_is_known_not_to_be_full)
+{
+	start(WEFT_SERVICE_RC);
+	assert_int_equal(window_after_loss_at(3 * MS - 1, 2, 100), 128);
+	assert_int_equal(window_after_loss_at(3 * MS - 1, 2, 80), 120);
+	assert_int_equal(window_after_loss_at(3 * MS, 2, 100), 100);
+	/* One late sample is no queue. */
+	assert_int_equal(window_after_loss_at(MS, 1, 100), 100);
+}
+
 static u32 acks_to_grow_from_two(u32 rtt_ns)
 {
 	u32 acks;
