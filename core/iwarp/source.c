@@ -9,11 +9,11 @@
 
 #include "core/iwarp/stream.h"
 
-enum step {
-	STEP_DONE,		/* something has been sent */
-	STEP_WAIT,		/* for a response, or for room in the outbox */
-	STEP_AWAITS_PAGE,
-	STEP_IDLE,		/* only a doorbell will bring more */
+enum source_step {
+	SOURCE_DONE,		/* something has been sent */
+	SOURCE_WAIT,		/* for a response, or for room in the outbox */
+	SOURCE_AWAITS_PAGE,
+	SOURCE_IDLE,		/* only a doorbell will bring more */
 };
 
 /* Returns where the payload goes, or stalls the visit and returns NULL. */
@@ -166,14 +166,14 @@ static enum weft_result source_answer_atomic(struct weft_visit *visit, struct we
 	return WEFT_OK;
 }
 
-static enum step source_step_after(const struct weft_visit *visit, enum weft_result result)
+static enum source_step source_step_after(const struct weft_visit *visit, enum weft_result result)
 {
 	if (result == WEFT_AWAITS_PAGE)
-		return STEP_AWAITS_PAGE;
-	return visit->stalled ? STEP_WAIT : STEP_DONE;
+		return SOURCE_AWAITS_PAGE;
+	return visit->stalled ? SOURCE_WAIT : SOURCE_DONE;
 }
 
-static enum step source_send_response(struct weft_visit *visit, struct weft_stream *stream)
+static enum source_step source_send_response(struct weft_visit *visit, struct weft_stream *stream)
 {
 	u32 slot = stream->source.responses_sent % WEFT_MAX_READS;
 	struct weft_pending_read *pending = &stream->pending_reads[slot];
@@ -305,19 +305,19 @@ static bool source_start_request(struct weft_visit *visit, const struct weft_str
 }
 
 /* A request's count of packets goes to 0 once it has nothing left to send or to await. */
-static enum step source_send_request(struct weft_visit *visit, struct weft_stream *stream)
+static enum source_step source_send_request(struct weft_visit *visit, struct weft_stream *stream)
 {
 	struct weft_requester *requester = &visit->qp->requester;
 	enum weft_result result = WEFT_OK;
 	struct weft_send *send;
 
 	if (requester->cursor == requester->sq.ring.next && !weft_send_queue_fetch(visit))
-		return STEP_IDLE;
+		return SOURCE_IDLE;
 
 	send = weft_send_at(&requester->sq, requester->cursor);
 	if ((!send->started && !source_start_request(visit, stream, send)) ||
 	    send->status != IB_WC_SUCCESS)
-		return STEP_WAIT;
+		return SOURCE_WAIT;
 
 	if (!send->packets)
 		weft_visit_spend(visit, 0);
@@ -390,17 +390,17 @@ static bool source_may_send(struct weft_visit *visit, struct weft_stream *stream
 	return true;
 }
 
-static enum step source_send_messages(struct weft_visit *visit, struct weft_stream *stream)
+static enum source_step source_send_messages(struct weft_visit *visit, struct weft_stream *stream)
 {
 	struct weft_source *source = &stream->source;
-	enum step step = STEP_DONE;
+	enum source_step step = SOURCE_DONE;
 
 	if (stream->resend_rtr_at_ns)
 		resend_rtr_if_due(visit, stream);
 	if (stream->rtr_to_send)
 		send_rtr(visit, stream);
 
-	while (step == STEP_DONE && visit->budget > 0 && !visit->stalled &&
+	while (step == SOURCE_DONE && visit->budget > 0 && !visit->stalled &&
 	       weft_qp_can_send(visit->qp)) {
 		if (source->is_answering) {
 			step = source_send_response(visit, stream);
@@ -412,24 +412,24 @@ static enum step source_send_messages(struct weft_visit *visit, struct weft_stre
 		if (weft_stream_pending_reads(stream) && !source->offset &&
 		    !source->owes_immediate) {
 			source->is_answering = true;
-			if (step != STEP_AWAITS_PAGE)
-				step = STEP_DONE;
+			if (step != SOURCE_AWAITS_PAGE)
+				step = SOURCE_DONE;
 		}
 	}
-	return visit->stalled && step != STEP_AWAITS_PAGE ? STEP_WAIT : step;
+	return visit->stalled && step != SOURCE_AWAITS_PAGE ? SOURCE_WAIT : step;
 }
 
 enum weft_result weft_stream_transmit(struct weft_visit *visit, struct weft_stream *stream)
 {
 	struct weft_ring *ring = &visit->qp->requester.sq.ring;
-	enum step step = source_may_send(visit, stream) ? source_send_messages(visit, stream) :
-							  STEP_WAIT;
+	enum source_step step = source_may_send(visit, stream) ?
+				source_send_messages(visit, stream) : SOURCE_WAIT;
 
-	if (step == STEP_IDLE) {
+	if (step == SOURCE_IDLE) {
 		visit->again = weft_ring_request_doorbell(ring);
 	} else {
 		weft_ring_mute_doorbell(ring);
-		visit->again = step == STEP_DONE;
+		visit->again = step == SOURCE_DONE;
 	}
-	return step == STEP_AWAITS_PAGE ? WEFT_AWAITS_PAGE : WEFT_OK;
+	return step == SOURCE_AWAITS_PAGE ? WEFT_AWAITS_PAGE : WEFT_OK;
 }
