@@ -3,8 +3,6 @@
 #
 # The rows that run between two machines. $LINK begins their names.
 
-[[ $LINK != virtio ]] || fewer_rounds
-
 network as_it_is
 row "$LINK-write-64k" MiB/s weft,tcp 'rdma_bandwidth write -s 65536' tcp_bandwidth
 row "$LINK-send-64-latency" us weft,tcp 'rdma_latency send -s 64' 'tcp_latency --msg-size 64'
