@@ -23,8 +23,11 @@
 #define MAX_LOSS_FLOOR		24U
 #define MAX_LOSS_INTERVAL	256U
 #define MAX_RANDOM_LOSS_FLOOR	128U
-/* Losses that are fewer than this many packets apart never count as random. */
-#define MIN_RANDOM_LOSS_INTERVAL 40U
+/* Losses that are fewer than this many packets apart are congestion, whatever the delay. */
+#define MIN_RANDOM_LOSS_INTERVAL 48U
+#define MISJUDGED_LOSS_INTERVAL	40U
+/* A shorter delay may be a host's jitter. */
+#define MIN_QUEUE_NS		(200U * NSEC_PER_USEC)
 /* On a shorter path slow growth is unfair, and on a longer one growth is slow already. */
 #define CROWD_MIN_RTT_NS	(2U * NSEC_PER_MSEC)
 #define CROWD_MAX_RTT_NS	(64U * NSEC_PER_MSEC)
@@ -77,6 +80,13 @@ static u32 standing_rtt_ns(const struct weft_recovery *recovery)
 void weft_congestion_measured_in_order(struct weft_recovery *recovery)
 {
 	recovery->peak_rtt_ns = max(recovery->peak_rtt_ns, standing_rtt_ns(recovery));
+}
+
+/* The path is congested, so any longer delay that it has shown was no room in its queue. */
+static void forget_peak_rtt(struct weft_recovery *recovery)
+{
+	recovery->peak_rtt_ns = 0;
+	recovery->has_seen_random_loss = false;
 }
 
 /*
@@ -183,10 +193,19 @@ void weft_congestion_lost(struct weft_recovery *recovery, u64 acked_psn, u64 sen
  */
 static bool loss_looks_random(const struct weft_recovery *recovery)
 {
-	u32 rtt_ns = standing_rtt_ns(recovery);
+	u64 rtt_ns = standing_rtt_ns(recovery), min_ns = recovery->min_rtt_ns;
 
 	return rtt_ns && recovery->loss_interval >= MIN_RANDOM_LOSS_INTERVAL &&
-	       3ULL * rtt_ns < 2ULL * recovery->peak_rtt_ns + recovery->min_rtt_ns;
+	       recovery->peak_rtt_ns > min_ns + max_t(u64, min_ns / 8, MIN_QUEUE_NS) &&
+	       3 * rtt_ns < 2ULL * recovery->peak_rtt_ns + min_ns;
+}
+
+/* Sparing cwnd has led to frequent losses behind a queue, so they were not random after all. */
+static bool losses_were_misjudged(const struct weft_recovery *recovery)
+{
+	return recovery->has_seen_random_loss &&
+	       recovery->loss_interval < MISJUDGED_LOSS_INTERVAL &&
+	       standing_rtt_ns(recovery) > recovery->min_rtt_ns + recovery->min_rtt_ns / 8;
 }
 
 /*
@@ -215,6 +234,9 @@ void weft_congestion_resent(struct weft_recovery *recovery, u64 psn, u32 packets
 	recovery->loss_interval = ewma_update(loss_interval,
 					      min(recovery->since_loss, MAX_LOSS_INTERVAL));
 	recovery->since_loss = 0;
+	if (losses_were_misjudged(recovery))
+		forget_peak_rtt(recovery);
+	recovery->has_seen_random_loss |= loss_looks_random(recovery);
 
 	if (psn >= recovery->recovery_point) {
 		reduce_cwnd(recovery, FRACTION_HALF, loss_floor(recovery), sent_psn);
@@ -245,6 +267,7 @@ bool weft_congestion_marked(struct weft_recovery *recovery, u32 marks, u64 acked
 {
 	u32 fraction = max(recovery->ecn_alpha / 2, MIN_DECREASE);
 
+	forget_peak_rtt(recovery);
 	recovery->round_marks += min(marks, WEFT_LONG_CWND);
 	if (acked_psn < recovery->recovery_point)
 		return false;
@@ -258,6 +281,7 @@ bool weft_congestion_marked(struct weft_recovery *recovery, u32 marks, u64 acked
 /* A CNP does not say how many packets were marked. Returns whether it reduced cwnd. */
 bool weft_congestion_cnp(struct weft_recovery *recovery, u64 acked_psn, u64 sent_psn)
 {
+	forget_peak_rtt(recovery);
 	if (acked_psn < recovery->recovery_point)
 		return false;
 

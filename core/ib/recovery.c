@@ -193,6 +193,8 @@ void weft_recovery_heard(struct weft_recovery *recovery, u64 now_ns)
 void weft_recovery_poll_answered(struct weft_recovery *recovery, u64 now_ns)
 {
 	update_rtt(recovery, now_ns - recovery->polled_at_ns);
+	/* A poll follows a silence, in which any queue that dropped packets has drained. */
+	recovery->recent_rtt_ns[0] = 0;
 	if (weft_recovery_is_stuck(recovery))
 		return;
 

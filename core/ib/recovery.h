@@ -42,6 +42,7 @@ struct weft_recovery {
 	u8 copies;		/* retransmissions of the oldest packet since progress */
 	bool cwnd_limited;
 	bool path_is_idle;	/* the latest RTT sample showed no queueing */
+	bool has_seen_random_loss;	/* since peak_rtt_ns was last cleared */
 	bool one_at_a_time;	/* until progress: after an RNR NAK, or while stuck */
 
 	u32 cwnd;
@@ -70,7 +71,7 @@ struct weft_recovery {
 	bool last_spanned_probe;	/* the same, of the packet timed before */
 	u64 polled_at_ns;
 	u32 min_rtt_ns;
-	u32 recent_rtt_ns[2];	/* samples, the latest first */
+	u32 recent_rtt_ns[2];	/* samples, the latest first; 0 for none */
 	u32 peak_rtt_ns;	/* the longest that two samples in a row have reached */
 	u64 srtt_ns;
 	u64 rttvar_ns;

@@ -71,8 +71,8 @@ static u32 send_train_by_shortcut(struct weft_visit *visit, struct weft_packet *
  * Sends up to @count middle packets of a @kind of message, none of which asks for
  * an ACK, and leaves budget for one more. Returns how many it sent.
  */
-__flatten u32 weft_train_send(struct weft_visit *visit, u16 kind, u32 psn, const struct weft_buffers *buffers,
-		    u32 offset, u32 count)
+u32 __flatten weft_train_send(struct weft_visit *visit, u16 kind, u32 psn,
+			      const struct weft_buffers *buffers, u32 offset, u32 count)
 {
 	const struct weft_qp *qp = visit->qp;
 	u32 cost = weft_visit_cost(qp->mtu), sent;

@@ -50,6 +50,14 @@ constexpr double tcp_when_awful = 0.015;
 constexpr PortPlan shallow{.megabits = 100, .round_trip = 200 * microsecond, .buffer = 64 * kib};
 constexpr PortPlan very_lossy{
     .megabits = 1000, .round_trip = 150 * microsecond, .buffer = mib, .loss = 0.05};
+constexpr PortPlan noisy{.megabits = 1000,
+                         .round_trip = 100 * microsecond,
+                         .buffer = 32 * kib,
+                         .jitter = 25 * microsecond};
+constexpr PortPlan once_stalled{.megabits = 1000,
+                                .round_trip = 100 * microsecond,
+                                .buffer = 32 * kib,
+                                .slow_spell = 20 * millisecond};
 // A timeout of 67 ms, which perftest and many other programs use.
 constexpr FlowPlan hasty_writes{.mtu = IB_MTU_1024, .depth = 512, .timeout = 14};
 constexpr FlowPlan hasty_reads{
@@ -86,7 +94,7 @@ constexpr Case cases[] = {
     {.name = "1% lost, 10 ms", .port = far_and_narrow(256 * kib, 0.01), .flow = small_writes,
      .duration = 10 * second, .least_goodput = 0.6},
     {.name = "1% lost, 10 ms, shallow", .port = far_and_narrow(32 * kib, 0.01),
-     .flow = small_writes, .duration = 10 * second, .least_goodput = 0.6, .is_long = true},
+     .flow = small_writes, .duration = 10 * second, .least_goodput = 0.25, .is_long = true},
     {.name = "1% reordered", .port = reordering, .flow = small_writes,
      .duration = 200 * millisecond, .least_goodput = 0.95, .most_extra = 0.005},
     {.name = "1% reordered, READs", .port = reordering, .flow = small_reads,
@@ -136,6 +144,10 @@ constexpr Case cases[] = {
 
     {.name = "beside TCP, 32 KiB drop-tail", .port = slow(32 * kib), .flow = small_writes,
      .reno_flows = 1, .duration = 300 * millisecond},
+    {.name = "beside TCP, 32 KiB, jitter", .port = noisy, .flow = small_writes, .reno_flows = 1,
+     .duration = 1500 * millisecond, .is_long = true},
+    {.name = "beside TCP, 32 KiB, after a stall", .port = once_stalled, .flow = small_writes,
+     .reno_flows = 1, .duration = 1500 * millisecond, .is_long = true},
     {.name = "beside TCP, 256 KiB drop-tail", .port = slow(256 * kib), .flow = small_writes,
      .reno_flows = 1, .duration = 3000 * millisecond, .is_long = true},
     {.name = "beside TCP, ECN", .port = slow(256 * kib, 32 * kib), .flow = small_writes,

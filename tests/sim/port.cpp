@@ -29,6 +29,8 @@ void Port::enter(u32 bytes, Arrival arrival) {
     dropped += fate == Fate::dropped;
     if (fate != Fate::dropped)
         busy_until_ += time_for(bytes);
+    if (world_.now() >= plan_.slow_spell && world_.now() < 2 * plan_.slow_spell)
+        delay += plan_.slow_spell / 10;
     if (world_.random.chance(plan_.reordering))
         delay += world_.random.between(0, 2 * plan_.round_trip);
     if (world_.random.chance(plan_.duplication))

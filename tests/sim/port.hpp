@@ -16,6 +16,7 @@ struct PortPlan {
     double duplication = 0;
     bool loses_replies = false;
     Time jitter = 0;         // each way, a packet is up to this much early or late
+    Time slow_spell = 0;     // from this time until twice it, a stalled host adds a tenth of it
     u32 uplink_speedup = 1;  // how many times as fast as the port each sender's link is
 };
 

@@ -109,6 +109,26 @@ TEST(congestion_resent__spares_more_if_the_queue_is_known_not_to_be_full)
 	assert_int_equal(window_after_loss_at(MS, 1, 100), 100);
 }
 
+TEST(congestion__other_signs_of_congestion_outweigh_the_delay)
+{
+	start(WEFT_SERVICE_RC);
+	window_after_loss_at(MS, 2, 100);
+	weft_congestion_marked(recovery(), 1, 0, 1);
+	assert_int_equal(recovery()->peak_rtt_ns, 0);
+
+	window_after_loss_at(MS, 2, 48);
+	weft_congestion_resent(recovery(), 0, 1, 1);
+	weft_congestion_resent(recovery(), 0, 1, 1);
+	assert_int_equal(recovery()->peak_rtt_ns, 4 * MS);
+	weft_congestion_resent(recovery(), 0, 1, 1);
+	assert_int_equal(recovery()->peak_rtt_ns, 0);
+
+	window_after_loss_at(MS, 2, 100);
+	weft_recovery_poll_answered(recovery(), MS);
+	weft_congestion_resent(recovery(), 1, 1, 2);
+	assert_int_equal(recovery()->cwnd, 64);
+}
+
 static u32 acks_to_grow_from_two(u32 rtt_ns)
 {
 	u32 acks;
