@@ -21,6 +21,7 @@ struct weft_origin;
 struct weft_outbox;
 struct weft_packet;
 struct weft_srq;
+struct weft_why;
 
 /* Time and scheduling. These four are also called by weft_limiter_switch(). */
 
@@ -132,12 +133,13 @@ void weft_host_unlock_srq(struct weft_srq *srq);
 /* The protection domain of the XRC SRQ with this number, or NULL if @qp may not use it. */
 const void *weft_host_srq_domain(struct weft_qp *qp, u32 srq_number);
 
-/* Completions, asynchronous events and counters. */
+/* Completions, asynchronous events, counters and explanations. */
 
 /* Sets the cookie of @cqe, and gives it to weft_cq_add(). Returns false if it is lost. */
 bool weft_host_complete(struct weft_qp *qp, struct weft_cqe *cqe, bool solicited);
 void weft_host_event(struct weft_qp *qp, enum ib_event_type event);
 void weft_host_srq_event(struct weft_srq *srq, enum ib_event_type event);
 void weft_host_count(struct weft_qp *qp, enum weft_counter counter);
+void weft_host_explain(struct weft_qp *qp, const struct weft_why *why);
 
 #endif /* WEFT_CORE_HOST_H */

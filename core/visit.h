@@ -55,6 +55,7 @@ struct weft_visit {
 	/* Private to the core. */
 	struct weft_region *region;	/* from weft_host_get_region() */
 	u32 *crc32c;		/* if not NULL, the running CRC of the bytes being read */
+	u16 reason;		/* the latest that was explained */
 	bool is_shortcut_target;	/* the sender's visit holds a region too */
 	bool may_only_resend;	/* the limiter admits no new packet */
 	bool waits_for_limiter;	/* a new packet was ready, but was not admitted */

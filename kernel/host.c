@@ -237,3 +237,8 @@ void weft_host_count(struct weft_qp *qp, enum weft_counter counter)
 {
 	weft_endpoint_count(weft_endpoint_of(qp), counter);
 }
+
+void weft_host_explain(struct weft_qp *qp, const struct weft_why *why)
+{
+	weft_endpoint_explain(weft_endpoint_of(qp), why);
+}

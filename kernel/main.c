@@ -18,6 +18,7 @@
 #include "sched/pool.h"
 #include "subnet/netlink.h"
 #include "verbs/ah.h"
+#include "verbs/debug.h"
 #include "verbs/device.h"
 #include "verbs/events.h"
 #include "verbs/gid.h"
@@ -93,6 +94,7 @@ static const struct {
 	{ weft_netdev_init, weft_netdev_exit },
 	{ weft_gid_init, weft_gid_exit },
 	{ weft_netlink_init, weft_netlink_exit },
+	{ weft_debug_init, weft_debug_exit },
 	{ register_link_types, unregister_link_types },
 };
 

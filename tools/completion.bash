@@ -42,15 +42,16 @@ _weft_words() {
 
 _weft_arguments() {
 	echo --help
-	((COMP_CWORD > 1)) || { echo --version run add remove set restore status top doctor fabric && return; }
+	((COMP_CWORD > 1)) || { echo --version run add remove set restore status top explain doctor fabric && return; }
 	case $1 in
-	run) echo --interface --port -- ;;
+	run) echo --interface --port --explain --explain-all --strict -- ;;
 	add) echo --mode --name --netns --persist && ls /sys/class/net ;;
 	remove) echo --netns && _weft_devices ;;
 	set) echo --netns --persist && _weft_settings && _weft_devices ;;
 	restore) echo --file --check ;;
 	status) echo --json --netns ;;
 	top) echo --interval --count --netns && _weft_devices ;;
+	explain) echo --follow --all --list --netns ;;
 	doctor) echo --netns --program ;;
 	fabric) echo serve join ;;
 	'fabric serve') echo --key-file --port --listen --ports --mtu ;;

@@ -10,6 +10,7 @@
 #include "admin/persistent.h"
 #include "admin/status.h"
 #include "admin/top.h"
+#include "debug/explain.h"
 #include "doctor/doctor.h"
 #include "fabric/agent.h"
 #include "fabric/server.h"
@@ -30,6 +31,9 @@ struct Options {
     bool only_check = false;
     bool json = false;
     admin::TopOptions top;
+    debug::ExplainOptions explain;
+    std::optional<std::string> code;
+    bool lists_codes = false;
     std::string peer;
     std::optional<std::string> examined_program;
     run::Options run;
@@ -152,6 +156,32 @@ void add_doctor(CLI::App& app, Options& options) {
     });
 }
 
+void add_explain(CLI::App& app, Options& options) {
+    CLI::App* command =
+        add_device_command(app, "explain", "Say why verbs and packets have failed", options);
+
+    CLI::Option* follow = command->add_flag("--follow", options.explain.follows, "Wait for more");
+    CLI::Option* all = command->add_flag("--all", options.explain.shows_routine,
+                                         "Also show what happens to correct programs");
+    CLI::Option* list =
+        command->add_flag("--list", options.lists_codes, "Only list the reason codes")
+            ->excludes(follow, all);
+    command->add_option("CODE", options.code, "Only say what this code or vendor_err means")
+        ->excludes(follow, all, list);
+    command->callback([&options] {
+        if (options.code)
+            return debug::explain_code(*options.code);
+        if (options.lists_codes)
+            return debug::list_codes();
+        if (run::is_preloaded())
+            throw std::runtime_error(
+                "under \"weft run\", explanations are printed as they happen; start it with "
+                "--explain");
+        admin::enter_netns(options.link.netns);
+        debug::show_explanations(options.explain);
+    });
+}
+
 void add_run(CLI::App& app, Options& options) {
     CLI::App* command =
         app.add_subcommand("run", "Run a program with a device that needs no module and no root");
@@ -165,6 +195,12 @@ void add_run(CLI::App& app, Options& options) {
         ->type_name("N")
         ->capture_default_str()
         ->needs(interface);
+    command->add_flag("--explain", options.run.explains,
+                      "Say why a verb or a packet fails, as it happens");
+    command->add_flag("--explain-all", options.run.explains_all,
+                      "The same, with what also happens to correct programs");
+    command->add_flag("--strict", options.run.is_strict,
+                      "Be the worst legal card, and report the program's mistakes");
     command->footer(
         "After the options comes: -- PROGRAM [ARG]...\nWith no program, it runs a shell.");
     command->callback([&options] { run::launch(options.run, options.program); });
@@ -244,8 +280,8 @@ int main(int argc, char** argv) try {
     options.program = take_program(words);
     app.set_version_flag("--version", "weft " VERSION);
     app.require_subcommand(1);
-    for (const auto add :
-         {add_run, add_add, add_remove, add_set, add_restore, add_status, add_top, add_doctor})
+    for (const auto add : {add_run, add_add, add_remove, add_set, add_restore, add_status, add_top,
+                           add_explain, add_doctor})
         add(app, options);
 
     CLI::App* fabric = app.add_subcommand("fabric", "Run an InfiniBand subnet");

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Receives on UD QPs. Anyone may send to one, so a bad packet never puts it in the error state. */
 
+#include "core/queue/explain.h"
 #include "core/queue/qp.h"
 
 static enum weft_verdict place_datagram(struct weft_visit *visit, const struct weft_packet *packet,
@@ -30,7 +31,7 @@ enum weft_result weft_datagram_receive(struct weft_visit *visit, const struct we
 	if (!weft_qp_accepts(visit, packet, weft_qp_can_receive(qp)))
 		return WEFT_OK;
 	if (packet->qkey != qp->qkey && qp->qpn != WEFT_SMI_QPN) {
-		weft_host_count(qp, WEFT_COUNT_RX_BAD_QKEY);
+		weft_explain_unaccepted(visit, packet, WEFT_COUNT_RX_BAD_QKEY);
 		return WEFT_OK;
 	}
 
@@ -38,7 +39,7 @@ enum weft_result weft_datagram_receive(struct weft_visit *visit, const struct we
 	if (verdict == WEFT_NO_PAGE)
 		return WEFT_AWAITS_PAGE;
 
-	weft_responder_count(qp, verdict);
+	weft_responder_report(visit, packet, verdict);
 	if (verdict == WEFT_RECEIVE_BROKEN) {
 		weft_recv_fail_broken(visit);
 	} else if (verdict == WEFT_EXECUTED) {

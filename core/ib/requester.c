@@ -8,6 +8,7 @@
 #include <linux/kernel.h>
 
 #include "core/ib/train.h"
+#include "core/queue/explain.h"
 #include "core/queue/key.h"
 #include "core/queue/qp.h"
 
@@ -72,7 +73,10 @@ void weft_requester_rewind(struct weft_qp *qp)
 /* Ends the oldest request with an error. Unreliable QPs go on receiving. */
 void weft_requester_fail(struct weft_visit *visit, enum ib_wc_status status)
 {
-	/* First, so that whoever sees the completion finds the new state. */
+	const struct weft_send_queue *sq = &visit->qp->requester.sq;
+
+	weft_explain_send(visit, weft_send_at(sq, sq->ring.head), status);
+	/* Before the completion, so that whoever sees that finds the new state. */
 	if (visit->qp->service == WEFT_SERVICE_RC)
 		weft_qp_fail(visit);
 	else

@@ -29,7 +29,9 @@ struct weft_requester {
 	u64 rewind_end;		/* sent_psn when the cursor last went back */
 	bool rewound;		/* it has gone back since the last progress */
 	bool report_drain;
+	bool has_stray_answer;	/* since the last progress, the peer has expected stray_psn */
 	u8 responses_awaited;	/* requests before next_psn that want one */
+	u32 stray_psn;
 
 	struct weft_recovery recovery;
 	struct weft_sack sack;

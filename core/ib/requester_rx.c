@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The requester's receive path: ACKs, NAKs, READ and atomic responses, reports and CNPs. */
 
+#include "core/queue/explain.h"
 #include "core/queue/qp.h"
 
 /* Goes back only once until there is progress, unless there is a scoreboard to abandon. */
@@ -25,6 +26,7 @@ static void set_acked_psn(struct weft_visit *visit, u64 psn)
 
 	requester->acked_psn = psn;
 	requester->rewound = false;
+	requester->has_stray_answer = false;
 	weft_recovery_acked(&requester->recovery, psn, packets, psn != requester->sent_psn,
 			    visit->now_ns);
 	weft_sack_acked(visit);
@@ -243,6 +245,15 @@ static void note_report_counts(struct weft_qp *qp, const struct weft_report *rep
 	}
 }
 
+/* The peer expects a PSN that is not outstanding. Before a timeout, that may just be old news. */
+static void note_stray_answer(struct weft_requester *requester, u32 expected_psn)
+{
+	if (requester->recovery.retries) {
+		requester->has_stray_answer = true;
+		requester->stray_psn = expected_psn & WEFT_PSN_MASK;
+	}
+}
+
 /* A report is accepted even if the peer's hello was lost, since only a SACK peer sends one. */
 static void receive_report(struct weft_visit *visit, const struct weft_packet *packet)
 {
@@ -253,13 +264,15 @@ static void receive_report(struct weft_visit *visit, const struct weft_packet *p
 	struct weft_report report;
 
 	if (!weft_report_parse(&report, packet->payload, packet->payload_length)) {
-		weft_host_count(qp, WEFT_COUNT_RX_MALFORMED);
+		weft_explain_unaccepted(visit, packet, WEFT_COUNT_RX_MALFORMED);
 		return;
 	}
 
 	weft_host_count(qp, WEFT_COUNT_RX_REPORTS);
-	if (distance < 0 || psn > requester->sent_psn)
+	if (distance < 0 || psn > requester->sent_psn) {
+		note_stray_answer(requester, packet->psn);
 		return;
+	}
 
 	note_report_counts(qp, &report);
 	receive_ack(visit, psn);
@@ -285,8 +298,13 @@ enum weft_result weft_requester_receive(struct weft_visit *visit, const struct w
 		weft_host_count(qp, WEFT_COUNT_RX_DUPLICATE);
 		if (!(packet->traits & WEFT_IS_ACK))
 			weft_recovery_duplicated(&requester->recovery, 1);
+		else if (packet->syndrome == WEFT_NAK_SEQUENCE)
+			note_stray_answer(requester, packet->psn);
 	} else if (psn >= requester->sent_psn) {
 		weft_host_count(qp, WEFT_COUNT_RX_OUT_OF_SEQUENCE);
+		if (packet->traits & WEFT_IS_ACK)
+			note_stray_answer(requester,
+					  packet->psn + (packet->syndrome != WEFT_NAK_SEQUENCE));
 	} else if (!(packet->traits & WEFT_IS_ACK)) {
 		return receive_response(visit, packet, psn);
 	} else if ((packet->syndrome & WEFT_AETH_CLASS_MASK) == WEFT_AETH_ACK) {

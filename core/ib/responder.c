@@ -9,6 +9,7 @@
 
 #include "core/ib/shortcut.h"
 #include "core/ib/train.h"
+#include "core/queue/explain.h"
 #include "core/queue/qp.h"
 
 void weft_responder_start(struct weft_qp *qp, u32 psn)
@@ -16,7 +17,9 @@ void weft_responder_start(struct weft_qp *qp, u32 psn)
 	qp->responder.expected_psn = psn;
 }
 
-void weft_responder_count(struct weft_qp *qp, enum weft_verdict verdict)
+/* Counts and explains a @packet that was not executed. */
+void weft_responder_report(struct weft_visit *visit, const struct weft_packet *packet,
+			   enum weft_verdict verdict)
 {
 	static const u8 counters[] = {
 		[WEFT_NO_RECEIVE] = WEFT_COUNT_RX_NO_RECEIVE,
@@ -30,8 +33,10 @@ void weft_responder_count(struct weft_qp *qp, enum weft_verdict verdict)
 		[WEFT_RECEIVE_BROKEN] = WEFT_COUNT_RX_BAD_ACCESS,
 	};
 
-	if (verdict != WEFT_EXECUTED)
-		weft_host_count(qp, counters[verdict]);
+	if (verdict != WEFT_EXECUTED) {
+		weft_host_count(visit->qp, counters[verdict]);
+		weft_explain_verdict(visit, packet, verdict);
+	}
 }
 
 static struct weft_packet make_response(const struct weft_qp *qp, u8 opcode, u32 psn, u8 syndrome)
@@ -147,18 +152,32 @@ static enum weft_verdict accept_read_request(struct weft_qp *qp, const struct we
 	return WEFT_EXECUTED;
 }
 
+static struct weft_buffers read_source_buffers(struct weft_qp *qp, const struct weft_read *read)
+{
+	return (struct weft_buffers) {
+		.sge = &read->source,
+		.count = 1,
+		.access = IB_ACCESS_REMOTE_READ,
+		.pd = qp->is_xrc ? weft_host_srq_domain(qp, read->srq_number) : qp->pd,
+	};
+}
+
 /*
  * A duplicate READ may arrive after its region is gone. It gets a NAK but must not fail
  * the QP, since only the requester knows whether it still wants the data.
  */
 static void refuse_read_request(struct weft_visit *visit, struct weft_read *read)
 {
+	struct weft_buffers buffers = read_source_buffers(visit->qp, read);
+
 	read->active = false;
-	weft_responder_count(visit->qp, WEFT_BAD_ACCESS);
-	if (read->repeated)
+	weft_host_count(visit->qp, WEFT_COUNT_RX_BAD_ACCESS);
+	if (read->repeated) {
 		send_ack_or_nak(visit, read->psn, WEFT_NAK_ACCESS);
-	else
+	} else {
+		weft_explain_buffers(visit, &buffers, IB_WR_RDMA_READ);
 		refuse_request(visit, read->psn, WEFT_BAD_ACCESS);
+	}
 }
 
 /*
@@ -194,16 +213,6 @@ static enum weft_result postpone_read(struct weft_visit *visit, struct weft_read
 static bool is_ucx_fence(const struct weft_sge *source)
 {
 	return source->lkey == 0xff && !source->addr && source->length == sizeof(u64);
-}
-
-static struct weft_buffers read_source_buffers(struct weft_qp *qp, const struct weft_read *read)
-{
-	return (struct weft_buffers) {
-		.sge = &read->source,
-		.count = 1,
-		.access = IB_ACCESS_REMOTE_READ,
-		.pd = qp->is_xrc ? weft_host_srq_domain(qp, read->srq_number) : qp->pd,
-	};
 }
 
 /* Returns whether it sent any. */
@@ -301,6 +310,7 @@ static void receive_duplicate(struct weft_visit *visit, const struct weft_packet
 	struct weft_qp *qp = visit->qp;
 
 	weft_host_count(qp, WEFT_COUNT_RX_DUPLICATE);
+	weft_explain_sequence(visit, packet);
 	weft_feedback_note_duplicate(qp, packet);
 	if (packet->traits & (WEFT_IS_ATOMIC | WEFT_WANTS_EMPTY_RESPONSE))
 		answer_atomic_or_flush(visit, packet);
@@ -375,7 +385,7 @@ static enum weft_result receive_expected(struct weft_visit *visit, const struct 
 		return WEFT_OK;
 	}
 
-	weft_responder_count(visit->qp, verdict);
+	weft_responder_report(visit, packet, verdict);
 	if (verdict == WEFT_NO_MEMORY)
 		send_retry_nak(visit, WEFT_NAK_SEQUENCE, WEFT_COUNT_TX_SEQUENCE_NAKS);
 	else if (verdict != WEFT_EXECUTED && verdict != WEFT_NO_RECEIVE)
@@ -396,7 +406,7 @@ static void receive_poll(struct weft_visit *visit, const struct weft_packet *pac
 
 	if (!weft_sack_poll_parse(&responder->feedback.poll, packet->payload,
 				  packet->payload_length))
-		weft_host_count(visit->qp, WEFT_COUNT_RX_MALFORMED);
+		weft_explain_unaccepted(visit, packet, WEFT_COUNT_RX_MALFORMED);
 	else if (weft_qp_has_sack(visit->qp))
 		responder->feedback.report_owed = true;
 	else if (distance > 0)
@@ -427,6 +437,9 @@ static enum weft_result receive_reliable(struct weft_visit *visit, const struct 
 		if (!responder->nak_sent &&
 		    !weft_feedback_queue_early(qp, packet, request_psns(qp, packet)))
 			send_retry_nak(visit, WEFT_NAK_SEQUENCE, WEFT_COUNT_TX_SEQUENCE_NAKS);
+		/* One that has been queued is not lost, unless the first PSNs do not match. */
+		if (!responder->requests.packets || !weft_responder_has_executed(responder))
+			weft_explain_sequence(visit, packet);
 	}
 	return WEFT_OK;
 }
@@ -461,6 +474,7 @@ static enum weft_result receive_unreliable(struct weft_visit *visit,
 		responder->message = 0;
 	if (!first && !responder->message) {
 		weft_host_count(visit->qp, WEFT_COUNT_RX_OUT_OF_SEQUENCE);
+		weft_explain_sequence(visit, packet);
 		responder->expected_psn = (packet->psn + 1) & WEFT_PSN_MASK;
 		return WEFT_OK;
 	}
@@ -470,7 +484,7 @@ static enum weft_result receive_unreliable(struct weft_visit *visit,
 		return WEFT_AWAITS_PAGE;
 
 	responder->expected_psn = (packet->psn + 1) & WEFT_PSN_MASK;
-	weft_responder_count(visit->qp, verdict);
+	weft_responder_report(visit, packet, verdict);
 	if (verdict != WEFT_EXECUTED)
 		responder->message = 0;
 	if (verdict == WEFT_RECEIVE_BROKEN)

@@ -122,7 +122,8 @@ void weft_history_add_atomic(struct weft_qp *qp, u32 psn, u64 original);
 bool weft_history_find_atomic(const struct weft_qp *qp, u32 psn, u64 *original);
 bool weft_history_add_read(struct weft_qp *qp, u32 key);
 bool weft_history_has_read(const struct weft_qp *qp, u32 key);
-void weft_responder_count(struct weft_qp *qp, enum weft_verdict verdict);
+void weft_responder_report(struct weft_visit *visit, const struct weft_packet *packet,
+			   enum weft_verdict verdict);
 bool weft_recv_take(struct weft_visit *visit);
 struct weft_buffers weft_recv_buffers(const struct weft_qp *qp);
 enum weft_verdict weft_recv_place(struct weft_visit *visit, u32 offset,
@@ -136,6 +137,11 @@ void weft_feedback_note_mark(struct weft_qp *qp, const struct weft_packet *packe
 void weft_feedback_note_duplicate(struct weft_qp *qp, const struct weft_packet *packet);
 bool weft_feedback_queue_early(struct weft_qp *qp, const struct weft_packet *packet, u32 span);
 void weft_feedback_send(struct weft_visit *visit);
+
+static inline bool weft_responder_has_executed(const struct weft_responder *responder)
+{
+	return responder->msn || responder->message;
+}
 
 /* The verdict on a request whose access to memory had this @result. */
 static inline enum weft_verdict weft_verdict_of(enum weft_result result, enum weft_verdict failure)

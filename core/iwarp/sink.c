@@ -4,6 +4,7 @@
 #include <linux/kernel.h>
 
 #include "core/iwarp/stream.h"
+#include "core/queue/explain.h"
 #include "core/queue/key.h"
 
 /* An SRQ has no doorbell, so an empty one is polled with exponential backoff. */
@@ -35,8 +36,10 @@ static enum weft_result await_posted_receive(struct weft_visit *visit, struct we
 		weft_host_count(visit->qp, WEFT_COUNT_RX_NO_RECEIVE);
 	}
 	waited_ns = visit->now_ns - sink->no_recv_since_ns;
-	if (waited_ns >= WEFT_STREAM_TIMEOUT_NS)
+	if (waited_ns >= WEFT_STREAM_TIMEOUT_NS) {
+		weft_explain(visit, NO_RECEIVE, 0);
 		return refuse_fpdu(visit, stream, WEFT_CAUSE_NO_BUFFER);
+	}
 
 	if (visit->qp->has_srq) {
 		visit->deadline_ns = visit->now_ns +
@@ -110,6 +113,7 @@ static enum weft_result sink_begin_send(struct weft_visit *visit, struct weft_st
 	if (end <= WEFT_MAX_MESSAGE && end <= weft_memory_length(buffers.sge, buffers.count))
 		return set_sink_buffers(visit, stream, buffers, fpdu->offset);
 
+	weft_explain_short_receive(visit, end);
 	weft_recv_fail(visit, IB_WC_LOC_LEN_ERR);
 	return refuse_fpdu(visit, stream, WEFT_CAUSE_TOO_LONG);
 }
@@ -223,8 +227,10 @@ static enum weft_result sink_complete_receive(struct weft_visit *visit, struct w
 
 	if (message.traits & WEFT_HAS_INVALIDATE) {
 		weft_memory_release(visit);
-		if (!weft_key_invalidate_for_peer(visit->qp, message.rkey))
+		if (!weft_key_invalidate_for_peer(visit->qp, message.rkey)) {
+			weft_explain(visit, CANNOT_INVALIDATE, message.rkey);
 			return refuse_fpdu(visit, stream, WEFT_CAUSE_CANNOT_INVALIDATE);
+		}
 	}
 
 	responder->received = 0;
@@ -257,8 +263,10 @@ static enum weft_result sink_execute_atomic(struct weft_visit *visit, struct wef
 	if (fpdu->atomic_opcode != WEFT_ATOMIC_FETCH_ADD &&
 	    fpdu->atomic_opcode != WEFT_ATOMIC_COMPARE_SWAP)
 		return refuse_fpdu(visit, stream, WEFT_CAUSE_BAD_OPCODE);
-	if (target->addr % sizeof(u64))
+	if (target->addr % sizeof(u64)) {
+		weft_explain(visit, MISALIGNED, WEFT_WHY_ATOMIC, target->addr);
 		return refuse_fpdu(visit, stream, WEFT_CAUSE_BROKEN_STREAM);
+	}
 
 	stream->sink.buffers = (struct weft_buffers) {
 		target, 1, IB_ACCESS_REMOTE_ATOMIC, visit->qp->pd

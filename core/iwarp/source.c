@@ -8,6 +8,7 @@
 #include <linux/kernel.h>
 
 #include "core/iwarp/stream.h"
+#include "core/queue/explain.h"
 
 enum source_step {
 	SOURCE_DONE,		/* something has been sent */
@@ -254,8 +255,10 @@ static void source_fail_request(struct weft_visit *visit, const struct weft_stre
 				struct weft_send *send)
 {
 	send->status = IB_WC_LOC_PROT_ERR;
-	if (stream->source.offset && visit->qp->requester.responses_awaited)
+	if (stream->source.offset && visit->qp->requester.responses_awaited) {
+		weft_explain_send(visit, send, send->status);
 		weft_qp_fail_with_event(visit, IB_EVENT_QP_FATAL);
+	}
 }
 
 static enum weft_result source_send_data(struct weft_visit *visit, struct weft_stream *stream,

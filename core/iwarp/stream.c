@@ -2,6 +2,7 @@
 /* Starts an iWARP stream, completes its requests, and ends it by a Terminate or a disconnect. */
 
 #include "core/iwarp/stream.h"
+#include "core/queue/explain.h"
 
 /* @stream must be zeroed, except for the fields that the host sets. */
 void weft_stream_start(struct weft_stream *stream, struct weft_qp *qp,
@@ -135,6 +136,8 @@ void weft_stream_refuse(struct weft_visit *visit, struct weft_stream *stream,
 	else if (cause >= WEFT_CAUSE_MPA)
 		event = IB_EVENT_QP_FATAL;
 
+	if (!visit->reason)
+		weft_explain(visit, BAD_FRAME, cause);
 	weft_host_count(visit->qp, counter_of_cause(cause));
 	weft_qp_fail_with_event(visit, event);
 	weft_stream_end(stream, cause, header);
@@ -156,6 +159,7 @@ enum weft_cause weft_stream_access_cause(struct weft_visit *visit,
 
 	if (visit->qp->access & buffers->access)
 		error = weft_memory_access_error(visit, buffers);
+	weft_explain_remote_access(visit, buffers);
 
 	/* DDP checks a WRITE's buffer, and has its own error codes. */
 	return causes[error][buffers->access == IB_ACCESS_REMOTE_WRITE];
@@ -173,11 +177,13 @@ void weft_stream_terminated(struct weft_visit *visit, struct weft_stream *stream
 	weft_host_count(visit->qp, WEFT_COUNT_RX_TERMINATES);
 	weft_stream_end(stream, WEFT_CAUSE_NONE, NULL);
 	if (fpdu->names_read && fpdu->named_msn == stream->reads_answered + 1 &&
-	    qp->requester.responses_awaited && !stream->awaits_rtr_response)
+	    qp->requester.responses_awaited && !stream->awaits_rtr_response) {
 		weft_requester_fail(visit, is_access_cause(fpdu->cause) ? IB_WC_REM_ACCESS_ERR :
 									  IB_WC_REM_INV_REQ_ERR);
-	else
+	} else {
+		weft_explain(visit, TERMINATED, fpdu->cause);
 		weft_qp_fail_with_event(visit, IB_EVENT_QP_FATAL);
+	}
 }
 
 static bool stream_is_between_messages(const struct weft_stream *stream, const struct weft_qp *qp)
@@ -203,8 +209,10 @@ void weft_stream_hang_up(struct weft_visit *visit, struct weft_stream *stream, b
 	}
 
 	weft_host_count(visit->qp, WEFT_COUNT_CONNECTIONS_LOST);
-	if (!is_orderly && (sends->head != sends->next || weft_send_queue_fetch(visit)))
+	if (!is_orderly && (sends->head != sends->next || weft_send_queue_fetch(visit))) {
 		weft_requester_fail(visit, IB_WC_RETRY_EXC_ERR);
-	else
+	} else {
+		weft_explain(visit, CONNECTION_LOST, 0);
 		weft_qp_fail_with_event(visit, IB_EVENT_QP_FATAL);
+	}
 }

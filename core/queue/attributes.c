@@ -44,8 +44,11 @@ static const struct transition {
 	{ IB_QPS_SQE, IB_QPS_RTS, 0, RIGHTS | IB_QP_CUR_STATE },
 };
 
+#define refuse_change(why, name, ...) \
+	(*(why) = (struct weft_why) { WEFT_REASON_##name, .values = { __VA_ARGS__ } }, false)
+
 bool weft_qp_attr_is_in_range(const struct ib_qp_attr *attr, int mask,
-			      const struct weft_qp_limits *limits)
+			      const struct weft_qp_limits *limits, struct weft_why *why)
 {
 	const struct {
 		int mask;
@@ -69,7 +72,8 @@ bool weft_qp_attr_is_in_range(const struct ib_qp_attr *attr, int mask,
 	for (i = 0; i < ARRAY_SIZE(ranges); i++)
 		if (mask & ranges[i].mask &&
 		    (ranges[i].value < ranges[i].min || ranges[i].value > ranges[i].max))
-			return false;
+			return refuse_change(why, ATTRIBUTE_RANGE, ranges[i].mask, ranges[i].value,
+					     ranges[i].min, ranges[i].max);
 	return true;
 }
 
@@ -91,28 +95,43 @@ static int attributes_of_qp_type(enum ib_qp_type type)
 	}
 }
 
+static const struct transition *find_transition(enum ib_qp_state from, enum ib_qp_state to)
+{
+	static const struct transition bare;
+	size_t i;
+
+	if (to == IB_QPS_RESET || (to == IB_QPS_ERR && from != IB_QPS_RESET))
+		return &bare;
+	for (i = 0; i < ARRAY_SIZE(transitions); i++)
+		if (transitions[i].from == from && transitions[i].to == to)
+			return &transitions[i];
+	return NULL;
+}
+
 bool weft_qp_may_modify(const struct weft_qp *qp, enum ib_qp_type type,
-			const struct ib_qp_attr *attr, int mask)
+			const struct ib_qp_attr *attr, int mask, struct weft_why *why)
 {
 	enum ib_qp_state from = weft_qp_state(qp);
 	enum ib_qp_state to = mask & IB_QP_STATE ? attr->qp_state : from;
-	int has = attributes_of_qp_type(type), given = mask & ~IB_QP_STATE;
-	const struct transition *transition, *end = transitions + ARRAY_SIZE(transitions);
+	const struct transition *transition = find_transition(from, to);
+	u32 has = attributes_of_qp_type(type), given = mask & ~IB_QP_STATE, missing, extra;
 
-	if (to == IB_QPS_RESET || (to == IB_QPS_ERR && from != IB_QPS_RESET))
-		return !given;
-	if (mask & IB_QP_CUR_STATE && attr->cur_qp_state != from)
-		return false;
-	/* A QP's path and timers may change in SQD only once it has drained. */
-	if (from == IB_QPS_SQD && to == IB_QPS_SQD && weft_requester_is_draining(qp))
-		return false;
+	if (!transition)
+		return refuse_change(why, BAD_TRANSITION, from, to);
 	/* In SQD, only a reliable QP may set its port. */
 	if (from == IB_QPS_SQD && qp->service != WEFT_SERVICE_RC)
 		has &= ~IB_QP_PORT;
 
-	for (transition = transitions; transition != end; transition++)
-		if (transition->from == from && transition->to == to)
-			return !(transition->required & has & ~given) &&
-			       !(given & ~((transition->required | transition->optional) & has));
-	return false;
+	missing = transition->required & has & ~given;
+	extra = given & ~((transition->required | transition->optional) & has);
+	if (missing)
+		return refuse_change(why, MISSING_ATTRIBUTE, from, to, missing);
+	if (extra)
+		return refuse_change(why, EXTRA_ATTRIBUTE, from, to, extra);
+	if (mask & IB_QP_CUR_STATE && attr->cur_qp_state != from)
+		return refuse_change(why, WRONG_CURRENT_STATE, attr->cur_qp_state, from);
+	/* A QP's path and timers may change in SQD only once it has drained. */
+	if (from == IB_QPS_SQD && to == IB_QPS_SQD && weft_requester_is_draining(qp))
+		return refuse_change(why, STILL_DRAINING, 0);
+	return true;
 }

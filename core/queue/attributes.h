@@ -3,6 +3,8 @@
 #ifndef WEFT_CORE_QUEUE_ATTRIBUTES_H
 #define WEFT_CORE_QUEUE_ATTRIBUTES_H
 
+#include <weft/reasons.h>
+
 #include "core/queue/qp.h"
 
 #define WEFT_PORT_NUM	1
@@ -13,11 +15,12 @@ struct weft_qp_limits {
 	u8 max_reads;
 };
 
+/* If these two return false, they set @why, except for its QP number. */
 bool weft_qp_attr_is_in_range(const struct ib_qp_attr *attr, int mask,
-			      const struct weft_qp_limits *limits);
+			      const struct weft_qp_limits *limits, struct weft_why *why);
 
 /* While neither half is being visited, and for attributes that are in range. */
 bool weft_qp_may_modify(const struct weft_qp *qp, enum ib_qp_type type,
-			const struct ib_qp_attr *attr, int mask);
+			const struct ib_qp_attr *attr, int mask, struct weft_why *why);
 
 #endif /* WEFT_CORE_QUEUE_ATTRIBUTES_H */

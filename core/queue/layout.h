@@ -7,7 +7,6 @@
 
 #include "core/queue/qp.h"
 
-#define WEFT_MAX_WR	32768
 /* The ABI's cache line, whatever this machine's is. */
 #define WEFT_LINE_SIZE	64
 

@@ -43,6 +43,15 @@ void weft_memory_release(struct weft_visit *visit)
 	put_visit_region(visit);
 }
 
+static __always_inline bool region_is_own(const struct weft_visit *visit,
+					  const struct weft_buffers *buffers,
+					  const struct weft_region *region)
+{
+	return region->pd == buffers->pd &&
+	       (!region->is_window || buffers->access & WEFT_REMOTE_ACCESS) &&
+	       (!region->bound_qpn || region->bound_qpn == visit->qp->qpn);
+}
+
 /* The region stays held, as the next packet will probably want the same one. */
 static __always_inline const struct weft_region *
 hold_region(struct weft_visit *visit, const struct weft_buffers *buffers, u32 key)
@@ -55,11 +64,9 @@ hold_region(struct weft_visit *visit, const struct weft_buffers *buffers, u32 ke
 	}
 
 	region = visit->region;
-	if (!region || region->pd != buffers->pd || buffers->access & ~region->access)
+	if (!region || buffers->access & ~region->access)
 		return NULL;
-	if (region->is_window && !(buffers->access & WEFT_REMOTE_ACCESS))
-		return NULL;
-	return !region->bound_qpn || region->bound_qpn == visit->qp->qpn ? region : NULL;
+	return region_is_own(visit, buffers, region) ? region : NULL;
 }
 
 static __always_inline const struct weft_region *
@@ -311,6 +318,14 @@ enum weft_result weft_memory_place(struct weft_visit *visit, const struct weft_b
 		result = walk_buffers(visit, buffers, offset, (u8 *)iovec->iov[i].bytes,
 				      iovec->iov[i].length, COPY_IN);
 	return result;
+}
+
+/* The region of @key, whatever its rights, if @buffers may name it at all; or NULL. */
+const struct weft_region *weft_memory_own_region(struct weft_visit *visit,
+						 const struct weft_buffers *buffers, u32 key)
+{
+	hold_region(visit, buffers, key);
+	return visit->region && region_is_own(visit, buffers, visit->region) ? visit->region : NULL;
 }
 
 /* Why the single buffer that the peer named has just been refused. */

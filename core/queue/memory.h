@@ -61,6 +61,8 @@ bool weft_memory_check(struct weft_visit *visit, const struct weft_buffers *buff
 bool weft_memory_has_right(struct weft_visit *visit, u32 rkey, u32 access);
 bool weft_memory_lend(struct weft_visit *visit, const struct weft_buffers *buffers,
 		      u32 offset, struct weft_packet *packet);
+const struct weft_region *weft_memory_own_region(struct weft_visit *visit,
+						 const struct weft_buffers *buffers, u32 key);
 enum weft_access_error weft_memory_access_error(struct weft_visit *visit,
 						const struct weft_buffers *buffers);
 void weft_memory_release(struct weft_visit *visit);

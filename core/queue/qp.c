@@ -3,6 +3,7 @@
 
 #include <linux/string.h>
 
+#include "core/queue/explain.h"
 #include "core/queue/qp.h"
 
 /* Frees all that the core has allocated, before the host frees the QP. */
@@ -136,6 +137,14 @@ void weft_qp_fail_with_event(struct weft_visit *visit, enum ib_event_type event)
 		weft_host_event(visit->qp, event);
 }
 
+static noinline void fail_for_reason(struct weft_visit *visit, enum weft_reason reason)
+{
+	/* Flushing meets the same error again and again. */
+	if (weft_qp_state(visit->qp) != IB_QPS_ERR)
+		weft_explain_why(visit, &(struct weft_why) { reason });
+	weft_qp_fail_with_event(visit, IB_EVENT_QP_FATAL);
+}
+
 /* The responder may be moving the QP to ERR just now, and SQE must not overwrite that. */
 void weft_qp_fail_send_queue(struct weft_qp *qp)
 {
@@ -148,8 +157,13 @@ void weft_qp_fail_send_queue(struct weft_qp *qp)
 void weft_qp_complete(struct weft_visit *visit, struct weft_cqe *cqe, bool solicited)
 {
 	cqe->qp_num = visit->qp->qpn;
-	if (!weft_host_complete(visit->qp, cqe, solicited || cqe->status != IB_WC_SUCCESS))
-		weft_qp_fail_with_event(visit, IB_EVENT_QP_FATAL);
+	if (cqe->status != IB_WC_SUCCESS) {
+		cqe->vendor_err = cqe->status == IB_WC_WR_FLUSH_ERR ? WEFT_REASON_FLUSHED :
+								      visit->reason;
+		solicited = true;
+	}
+	if (!weft_host_complete(visit->qp, cqe, solicited))
+		fail_for_reason(visit, WEFT_REASON_CQ_OVERFLOW);
 }
 
 /* A program that corrupts one of its rings loses the QP, and nothing else. */
@@ -158,7 +172,7 @@ bool weft_qp_has_pending(struct weft_visit *visit, const struct weft_ring *ring)
 	int pending = weft_ring_pending(ring);
 
 	if (pending < 0)
-		weft_qp_fail_with_event(visit, IB_EVENT_QP_FATAL);
+		fail_for_reason(visit, WEFT_REASON_CORRUPT_QUEUE);
 	return pending > 0;
 }
 
@@ -178,11 +192,11 @@ bool weft_qp_accepts(struct weft_visit *visit, const struct weft_packet *packet,
 
 	weft_visit_spend(visit, packet->payload_length);
 	if (!ready)
-		weft_host_count(qp, WEFT_COUNT_RX_WRONG_STATE);
+		weft_explain_unaccepted(visit, packet, WEFT_COUNT_RX_WRONG_STATE);
 	else if (!service_matches(qp, packet))
-		weft_host_count(qp, WEFT_COUNT_RX_BAD_OPCODE);
+		weft_explain_unaccepted(visit, packet, WEFT_COUNT_RX_BAD_OPCODE);
 	else if (!weft_pkeys_match(weft_qp_pkey(qp), packet->pkey) && !weft_qp_is_special(qp))
-		weft_host_count(qp, WEFT_COUNT_RX_BAD_PKEY);
+		weft_explain_unaccepted(visit, packet, WEFT_COUNT_RX_BAD_PKEY);
 	else
 		return true;
 	return false;

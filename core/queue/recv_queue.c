@@ -4,6 +4,7 @@
  * an SRQ.
  */
 
+#include "core/queue/explain.h"
 #include "core/queue/qp.h"
 #include "core/queue/srq.h"
 
@@ -85,6 +86,7 @@ void weft_recv_fail(struct weft_visit *visit, enum ib_wc_status status)
 
 void weft_recv_fail_broken(struct weft_visit *visit)
 {
+	weft_explain_broken_receive(visit);
 	weft_recv_fail(visit, visit->qp->responder.recv.malformed ? IB_WC_LOC_QP_OP_ERR :
 								    IB_WC_LOC_PROT_ERR);
 }

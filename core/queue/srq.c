@@ -2,8 +2,9 @@
 /* Hands out an SRQ's requests, and raises its events. */
 
 #include <linux/errno.h>
+#include <weft/reasons.h>
 
-#include "core/host.h"
+#include "core/queue/qp.h"
 #include "core/queue/srq.h"
 
 /* Only the limit can change, since the device does not claim that SRQs can be resized. */
@@ -26,7 +27,7 @@ void weft_srq_query(const struct weft_srq *srq, struct ib_srq_attr *attr)
 }
 
 /* An SRQ that its program has corrupted raises one event, and counts as empty from then on. */
-static u32 count_srq_requests(struct weft_srq *srq)
+static u32 count_srq_requests(struct weft_qp *qp, struct weft_srq *srq)
 {
 	int pending = srq->broken ? 0 : weft_ring_pending(&srq->ring);
 
@@ -34,6 +35,7 @@ static u32 count_srq_requests(struct weft_srq *srq)
 		return pending;
 
 	srq->broken = true;
+	weft_host_explain(qp, &(struct weft_why) { WEFT_REASON_CORRUPT_QUEUE, .qpn = qp->qpn });
 	weft_host_srq_event(srq, IB_EVENT_SRQ_ERR);
 	return 0;
 }
@@ -47,7 +49,7 @@ bool weft_srq_take(struct weft_qp *qp, struct weft_recv *recv)
 	if (!srq)
 		return false;
 
-	posted = count_srq_requests(srq);
+	posted = count_srq_requests(qp, srq);
 	if (posted) {
 		weft_ring_take_recv(&srq->ring, recv);
 		if (posted - 1 < srq->limit) {

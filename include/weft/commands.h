@@ -13,6 +13,7 @@
 
 #include <linux/ioctl.h>
 #include <linux/types.h>
+#include <weft/reasons.h>
 
 /* Far from upstream's driver ids and from the ABIs other providers accept. */
 #define WEFT_DRIVER_ID		0x57454654
@@ -144,5 +145,7 @@ enum {
 #define WEFT_DOORBELL_PROGRESS	_IO(0x1b, 0xe2)
 /* Takes no argument, and is only for a CQ with WEFT_CQ_BUSY_ALWAYS. The program may now sleep. */
 #define WEFT_DOORBELL_ARMED	_IO(0x1b, 0xe3)
+/* Takes a struct weft_why, for a verb that was refused. The device keeps it with its own. */
+#define WEFT_DOORBELL_EXPLAIN	_IOW(0x1b, 0xe4, struct weft_why)
 
 #endif /* WEFT_COMMANDS_H */

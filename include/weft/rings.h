@@ -22,6 +22,7 @@
 
 #include <linux/types.h>
 
+#define WEFT_MAX_WR		32768
 #define WEFT_MAX_SGE		32
 #define WEFT_MAX_INLINE		512
 #define WEFT_MAX_MESSAGE	0x80000000U
@@ -206,7 +207,7 @@ struct weft_cqe {
 	__u8 sl;
 	__u8 dlid_path_bits;
 	__aligned_u64 timestamp;	/* CLOCK_REALTIME in ns, if the queue was made to have it */
-	__u32 reserved;
+	__u32 vendor_err;	/* enum weft_reason, unless the status is success */
 	__u32 sequence;
 };
 

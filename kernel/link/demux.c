@@ -36,7 +36,7 @@ bool weft_demux_restore_interface(struct sk_buff *skb)
 	return netdev;
 }
 
-/* Counts packets that no QP owns: on the port with their address, or else on the first port. */
+/* Drops packets that no QP owns: on the port with their address, or else on the first port. */
 void weft_demux_count_stray(const struct net *net, const struct weft_link_ops *link,
 			    const struct sk_buff *skb, enum weft_counter counter, u32 packets)
 {
@@ -46,7 +46,8 @@ void weft_demux_count_stray(const struct net *net, const struct weft_link_ops *l
 		port = list_first_or_null_rcu(weft_namespace_ports(net, link->layer),
 					      struct weft_port, node);
 	if (port)
-		weft_port_count(port, counter, packets);
+		weft_port_drop_for(port, counter, packets, 0,
+				   counter == WEFT_COUNT_RX_UNKNOWN_QP ? weft_rx_dest_qpn(skb) : 0);
 }
 
 static void demux_enqueue(struct weft_endpoint *endpoint, struct sk_buff *skb,
@@ -90,7 +91,7 @@ bool weft_demux_copy_to_members(struct weft_port *port, struct sk_buff *skb,
 				      members < SOFTIRQ_MEMBERS ? WEFT_DELIVER_NOW :
 								  WEFT_DELIVER_IN_WORKER);
 		else
-			weft_port_count(port, WEFT_COUNT_RX_OVERRUN, weft_rx_packets_left(skb));
+			weft_port_drop(port, WEFT_COUNT_RX_OVERRUN, weft_rx_packets_left(skb));
 		members++;
 	}
 	return members;

@@ -31,13 +31,18 @@ int weft_port_open(struct weft_port *port, struct net *net, struct net_device *n
 	err = percpu_counter_init(&port->inbox_bytes, 0, GFP_KERNEL);
 	if (err)
 		goto free_counters;
-	err = weft_namespace_add_port(port);
+	err = weft_port_open_journal(port);
 	if (err)
 		goto free_inbox_bytes;
+	err = weft_namespace_add_port(port);
+	if (err)
+		goto close_journal;
 
 	netdev_hold(netdev, &port->netdev_tracker, GFP_KERNEL);
 	return 0;
 
+close_journal:
+	weft_port_close_journal(port);
 free_inbox_bytes:
 	percpu_counter_destroy(&port->inbox_bytes);
 free_counters:
@@ -53,6 +58,7 @@ void weft_port_close(struct weft_port *port)
 	WARN_ON(!list_empty(&port->addresses) || port->member_count);
 	WARN_ON(percpu_counter_sum(&port->inbox_bytes));
 	netdev_put(port->netdev, &port->netdev_tracker);
+	weft_port_close_journal(port);
 	percpu_counter_destroy(&port->inbox_bytes);
 	free_percpu(port->counters);
 	mutex_destroy(&port->lock);
@@ -156,7 +162,7 @@ bool weft_port_check_ingress(struct weft_port *port, const struct sk_buff *skb, 
 	    port_shares_lower_netdev(netdev, ifindex))
 		return true;
 
-	weft_port_count(port, WEFT_COUNT_RX_WRONG_INTERFACE, packets);
+	weft_port_drop(port, WEFT_COUNT_RX_WRONG_INTERFACE, packets);
 	if (!atomic_xchg(&port->has_warned, 1))
 		pr_warn("the device on %s drops its packets that arrive by %s; if the network is meant to send them there, turn on any_interface\n",
 			port->netdev->name, netdev->name);

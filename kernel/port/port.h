@@ -9,12 +9,14 @@
 #include <linux/ratelimit.h>
 
 #include "core/counters.h"
+#include "port/explain.h"
 #include "port/link_ops.h"
 
 #define WEFT_MAX_PKEYS	128
 
 struct weft_endpoint;
 struct weft_fabric;
+struct weft_port_journal;
 
 struct weft_port_counters {
 	u64 value[WEFT_COUNTERS];
@@ -37,6 +39,7 @@ struct weft_port {
 	netdevice_tracker netdev_tracker;
 	struct list_head node;			/* in its namespace; RCU */
 	struct weft_port_counters __percpu *counters;
+	struct weft_port_journal *journal;
 	u32 mtu;				/* the active one, in payload bytes */
 	u16 pkeys[WEFT_MAX_PKEYS];		/* RoCE has only the first */
 

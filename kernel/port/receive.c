@@ -71,6 +71,17 @@ const u8 *weft_rx_peek(const struct sk_buff *skb, u32 offset, u32 size, u8 *buff
 	return rx_find_in_place(skb, offset, size) ?: skb_header_pointer(skb, offset, size, buffer);
 }
 
+/* For explaining a drop. */
+u32 weft_rx_dest_qpn(const struct sk_buff *skb)
+{
+	const struct weft_segments *segments = &weft_rx_cb(skb)->segments;
+	u8 buffer[WEFT_BTH_SIZE];
+	const u8 *bth;
+
+	bth = weft_rx_peek(skb, segments->offset + segments->prefix_size, sizeof(buffer), buffer);
+	return bth ? weft_wire_dest_qpn(bth) : 0;
+}
+
 /* The result is valid until this CPU next reads a packet. */
 static const u8 *rx_map_segment(const struct sk_buff *skb, u32 offset, u32 size)
 {
@@ -134,13 +145,13 @@ bool weft_rx_next(const struct weft_port *port, struct sk_buff *skb, struct weft
 	segments->offset += size;
 
 	if (!intact) {
-		weft_port_count(port, WEFT_COUNT_RX_BAD_ICRC, 1);
+		weft_port_drop(port, WEFT_COUNT_RX_BAD_ICRC, 1);
 		return false;
 	}
 
 	if (!weft_segments_parse(segments, packet, segment, size) ||
 	    !!(packet->traits & WEFT_IS_RESPONSE) != weft_rx_cb(skb)->is_response) {
-		weft_port_count(port, WEFT_COUNT_RX_MALFORMED, 1);
+		weft_port_drop(port, WEFT_COUNT_RX_MALFORMED, 1);
 		return false;
 	}
 	packet->congested = rx_has_ce_mark(skb);

@@ -31,6 +31,7 @@ void weft_rx_exit(void);
 u32 weft_rx_bytes_left(const struct sk_buff *skb);
 u32 weft_rx_packets_left(const struct sk_buff *skb);
 const u8 *weft_rx_peek(const struct sk_buff *skb, u32 offset, u32 size, u8 *buffer);
+u32 weft_rx_dest_qpn(const struct sk_buff *skb);
 bool weft_rx_next(const struct weft_port *port, struct sk_buff *skb, struct weft_packet *packet,
 		  struct weft_origin *origin);
 void weft_rx_extend(struct sk_buff *skb, struct weft_packet *train, u32 limit,

@@ -56,13 +56,18 @@ static u32 tx_ip_size(const struct weft_flow *flow, u32 segment_size)
 	       WEFT_UDP_HEADER_SIZE + segment_size;
 }
 
+static void tx_drop_batch(const struct weft_tx *tx, enum weft_counter counter)
+{
+	weft_port_drop_for(tx->port, counter, tx->batch.packets, tx->path->local_qpn, 0);
+}
+
 static bool tx_fits_route(const struct weft_tx *tx, struct sk_buff *skb,
 			  const struct dst_entry *dst, const struct weft_flow *flow)
 {
 	u32 size = tx_ip_size(flow, tx->batch.segment_size), mtu;
 
 	if (!dst) {
-		weft_port_count(tx->port, WEFT_COUNT_TX_NO_ROUTE, tx->batch.packets);
+		tx_drop_batch(tx, WEFT_COUNT_TX_NO_ROUTE);
 		return false;
 	}
 
@@ -75,7 +80,7 @@ static bool tx_fits_route(const struct weft_tx *tx, struct sk_buff *skb,
 		return true;
 	}
 
-	weft_port_count(tx->port, WEFT_COUNT_TX_TOO_BIG, tx->batch.packets);
+	tx_drop_batch(tx, WEFT_COUNT_TX_TOO_BIG);
 	net_warn_ratelimited("a packet of %u bytes exceeds the MTU of %u towards %pI6c; lower the QP's path MTU, or with rdma_cm give both hosts' interfaces an MTU of %u\n",
 			     size, mtu, &flow->dest, mtu);
 	return false;
@@ -100,7 +105,7 @@ static void tx_output(struct weft_tx *tx, struct sk_buff *skb, const struct weft
 
 	if (weft_route_output(route, tx->port, skb, headers,
 			      tx->batching || tx->may_fragment || tx->port->link->is_framed)) {
-		weft_port_count(tx->port, WEFT_COUNT_TX_DROPPED, tx->batch.packets);
+		tx_drop_batch(tx, WEFT_COUNT_TX_DROPPED);
 		tx->congested = true;
 	}
 }

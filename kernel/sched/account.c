@@ -6,6 +6,7 @@
 #include <linux/refcount.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
+#include <weft/reasons.h>
 
 #include "compat/cgroup_thread.h"
 #include "sched/account.h"
@@ -17,6 +18,7 @@ struct weft_account {
 	struct weft_pool __rcu *pool;
 	bool is_closed;
 
+	struct weft_owner owner;	/* fixed */
 	struct pid *successor;		/* replaces a process that has exited; set by cmpxchg() */
 	struct work_struct move;	/* holds a reference */
 	refcount_t references;
@@ -105,6 +107,9 @@ struct weft_account *weft_account_open(void)
 		return ERR_CAST(pool);
 	}
 
+	account->owner.uid = __kuid_val(current_euid());
+	account->owner.pid = task_tgid_nr(current);
+	get_task_comm(account->owner.name, current->group_leader);
 	mutex_init(&account->lock);
 	RCU_INIT_POINTER(account->process, get_pid(task_tgid(current)));
 	RCU_INIT_POINTER(account->pool, pool);
@@ -157,6 +162,12 @@ void weft_account_put(struct weft_account *account)
 {
 	if (account && refcount_dec_and_test(&account->references))
 		call_rcu(&account->rcu, free_account);
+}
+
+/* Whoever opened it. */
+const struct weft_owner *weft_account_owner(const struct weft_account *account)
+{
+	return account ? &account->owner : NULL;
 }
 
 u64 weft_account_cgroups(const struct weft_account *account)

@@ -9,6 +9,7 @@
 #include "sched/worker.h"
 
 struct weft_account;
+struct weft_owner;
 struct weft_pool;
 
 struct weft_account *weft_account_open(void);
@@ -17,6 +18,7 @@ void weft_account_close(struct weft_account *account);
 struct weft_account *weft_account_get(struct weft_account *account);
 void weft_account_put(struct weft_account *account);
 
+const struct weft_owner *weft_account_owner(const struct weft_account *account);
 u64 weft_account_cgroups(const struct weft_account *account);
 struct weft_pool *weft_account_pool(const struct weft_account *account);
 void weft_account_queue(struct weft_account *account, struct weft_job *job, unsigned int cpu);

@@ -5,6 +5,7 @@
 #include <net/ipv6.h>
 
 #include "compat/compat.h"
+#include "core/queue/explain.h"
 #include "port/trace.h"
 #include "sched/cpus.h"
 #include "sched/endpoint.h"
@@ -274,6 +275,31 @@ void weft_endpoint_count(struct weft_endpoint *endpoint, enum weft_counter count
 	} else if (counter == WEFT_COUNT_MTU_BLACK_HOLES) {
 		warn_of_mtu_black_hole(endpoint);
 	}
+}
+
+void weft_endpoint_explain(const struct weft_endpoint *endpoint, const struct weft_why *why)
+{
+	weft_port_explain(endpoint->port, why, weft_account_owner(endpoint->account), 1);
+}
+
+/* Counts packets that reach no visit, and explains them to the QP's owner. */
+void weft_endpoint_drop(const struct weft_endpoint *endpoint, enum weft_counter counter,
+			struct weft_why *why, u32 packets)
+{
+	why->qpn = endpoint->qp.qpn;
+	weft_port_count(endpoint->port, counter, packets);
+	weft_port_explain(endpoint->port, why, weft_account_owner(endpoint->account), packets);
+}
+
+/* For packets that are not from a connected QP's @peer, which is NULL if it has none yet. */
+void weft_endpoint_drop_stranger(const struct weft_endpoint *endpoint,
+				 const struct in6_addr *sender, const struct in6_addr *peer,
+				 u32 packets)
+{
+	struct weft_why why = weft_why_stranger(&endpoint->qp, (const u8 *)sender, (const u8 *)peer);
+
+	weft_endpoint_drop(endpoint, peer ? WEFT_COUNT_RX_WRONG_ADDRESS : WEFT_COUNT_RX_WRONG_STATE,
+			   &why, packets);
 }
 
 int weft_endpoint_init(void)

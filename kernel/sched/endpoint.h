@@ -94,6 +94,12 @@ void weft_endpoint_unlock(struct weft_endpoint *endpoint);
 void weft_endpoint_resume(struct weft_endpoint *endpoint);
 
 void weft_endpoint_count(struct weft_endpoint *endpoint, enum weft_counter counter);
+void weft_endpoint_explain(const struct weft_endpoint *endpoint, const struct weft_why *why);
+void weft_endpoint_drop(const struct weft_endpoint *endpoint, enum weft_counter counter,
+			struct weft_why *why, u32 packets);
+void weft_endpoint_drop_stranger(const struct weft_endpoint *endpoint,
+				 const struct in6_addr *sender, const struct in6_addr *peer,
+				 u32 packets);
 void weft_endpoint_note_poster(struct weft_endpoint *endpoint);
 void weft_endpoint_ring_send(struct weft_endpoint *endpoint);
 void weft_endpoint_ring_recv(struct weft_endpoint *endpoint);

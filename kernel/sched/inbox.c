@@ -73,13 +73,11 @@ static bool inbox_may_coalesce(struct weft_inbox *inbox)
 /* Consumes @skb. Returns whether the visit may wait for more batches, to process all at once. */
 bool weft_inbox_add(struct weft_inbox *inbox, struct sk_buff *skb)
 {
-	enum weft_counter reason = WEFT_COUNT_RX_OVERRUN;
-	bool may_wait = false;
+	bool may_wait = false, is_closed;
 
 	spin_lock(&inbox->queue.lock);
-	if (inbox->closed) {
-		reason = WEFT_COUNT_RX_UNKNOWN_QP;
-	} else if (inbox_has_room(inbox)) {
+	is_closed = inbox->closed;
+	if (!is_closed && inbox_has_room(inbox)) {
 		inbox_charge(inbox, skb->truesize);
 		WRITE_ONCE(inbox->packet_bytes, inbox->packet_bytes + weft_rx_bytes_left(skb));
 		__skb_queue_tail(&inbox->queue, skb);
@@ -88,10 +86,12 @@ bool weft_inbox_add(struct weft_inbox *inbox, struct sk_buff *skb)
 	}
 	spin_unlock(&inbox->queue.lock);
 
-	if (skb) {
-		weft_port_count(inbox->port, reason, weft_rx_packets_left(skb));
+	if (skb && is_closed)
+		weft_port_count(inbox->port, WEFT_COUNT_RX_UNKNOWN_QP, weft_rx_packets_left(skb));
+	else if (skb)
+		weft_port_drop(inbox->port, WEFT_COUNT_RX_OVERRUN, weft_rx_packets_left(skb));
+	if (skb)
 		kfree_skb(skb);
-	}
 	return may_wait;
 }
 
@@ -157,7 +157,7 @@ bool weft_inbox_shed(struct weft_inbox *inbox)
 	for (left = skb_queue_len_lockless(&inbox->queue) + 1; left; left--) {
 		const struct sk_buff *skb = weft_inbox_peek(inbox);
 
-		weft_port_count(inbox->port, WEFT_COUNT_RX_OVERRUN, weft_rx_packets_left(skb));
+		weft_port_drop(inbox->port, WEFT_COUNT_RX_OVERRUN, weft_rx_packets_left(skb));
 		weft_inbox_pop(inbox);
 	}
 	return true;

@@ -105,7 +105,12 @@ static bool set_origin_pkey_index(const struct weft_endpoint *endpoint,
 	if (endpoint->qp.qpn == WEFT_GSI_QPN)
 		index = weft_port_find_pkey(endpoint->port, packet->pkey);
 	if (index < 0) {
-		weft_port_count(endpoint->port, WEFT_COUNT_RX_BAD_PKEY, 1);
+		struct weft_why why = {
+			WEFT_REASON_WRONG_PKEY,
+			.values = { packet->pkey, weft_port_pkey(endpoint->port, 0) },
+		};
+
+		weft_endpoint_drop(endpoint, WEFT_COUNT_RX_BAD_PKEY, &why, 1);
 		return false;
 	}
 

@@ -221,6 +221,7 @@ static void cqe_to_wc(const struct weft_cqe *cqe, struct ib_wc *wc)
 		.wr_id = cqe->wr_id,
 		.status = cqe->status,
 		.opcode = cqe->opcode,
+		.vendor_err = cqe->vendor_err,
 		.byte_len = cqe->byte_len,
 		.qp = (struct ib_qp *)(uintptr_t)cqe->qp_cookie,
 		.ex.imm_data = cqe->immediate,

@@ -82,7 +82,26 @@ static void doorbell_run_job(const struct weft_doorbell *doorbell)
 		job->run(job);
 }
 
-static long doorbell_ioctl(struct file *file, unsigned int command, unsigned long qpn)
+/* A program can add only to its own explanations. */
+static long doorbell_explain(const struct weft_doorbell *doorbell, const void __user *argument)
+{
+	const struct weft_port *port;
+	struct weft_why why;
+
+	if (copy_from_user(&why, argument, sizeof(why)))
+		return -EFAULT;
+	if (!weft_reason_is_refusal(why.reason) || why.flags & ~WEFT_WHY_ROUTINE)
+		return -EINVAL;
+
+	rcu_read_lock();
+	port = rcu_dereference(doorbell->port);
+	if (port)
+		weft_port_explain(port, &why, weft_account_owner(doorbell->account), 1);
+	rcu_read_unlock();
+	return port ? 0 : -EIO;
+}
+
+static long doorbell_ioctl(struct file *file, unsigned int command, unsigned long argument)
 {
 	struct weft_doorbell *doorbell =
 		container_of(file->private_data, struct weft_doorbell, object);
@@ -91,10 +110,12 @@ static long doorbell_ioctl(struct file *file, unsigned int command, unsigned lon
 		doorbell_run_job(doorbell);
 		return 0;
 	}
+	if (command == WEFT_DOORBELL_EXPLAIN)
+		return doorbell_explain(doorbell, (const void __user *)argument);
 	if (command != WEFT_DOORBELL_SEND && command != WEFT_DOORBELL_RECV)
 		return -ENOTTY;
 
-	return doorbell_ring(doorbell, command == WEFT_DOORBELL_SEND, qpn);
+	return doorbell_ring(doorbell, command == WEFT_DOORBELL_SEND, argument);
 }
 
 static const struct file_operations doorbell_operations = {

@@ -37,15 +37,23 @@ static int qp_prepare_path(struct path_change *change, struct weft_verbs_qp *qp,
 	return change->peer_group ? 0 : -ENOMEM;
 }
 
+static int qp_refuse_change(const struct weft_verbs_qp *qp, struct weft_why *why)
+{
+	why->qpn = qp->ib.qp_num;
+	weft_endpoint_explain(qp->endpoint, why);
+	return -EINVAL;
+}
+
 /* On success, takes ownership of what @change holds. */
 static int qp_apply_attr(struct weft_verbs_qp *qp, const struct ib_qp_attr *attr, int mask,
 			 const struct path_change *change)
 {
 	const struct weft_port *port = qp->endpoint->port;
+	struct weft_why why;
 
 	lockdep_assert_held(&qp->endpoint->requester.lock);
-	if (!weft_qp_may_modify(&qp->endpoint->qp, qp->ib.qp_type, attr, mask))
-		return -EINVAL;
+	if (!weft_qp_may_modify(&qp->endpoint->qp, qp->ib.qp_type, attr, mask, &why))
+		return qp_refuse_change(qp, &why);
 
 	weft_qp_modify(&qp->endpoint->qp, attr, mask);
 	if (port->link->wire_mtu && mask & IB_QP_PATH_MTU)
@@ -72,12 +80,13 @@ int weft_verbs_qp_modify(struct ib_qp *ib, struct ib_qp_attr *attr, int mask,
 	};
 	struct weft_verbs_qp *qp = weft_verbs_qp_of(ib);
 	struct path_change change = {};
+	struct weft_why why;
 	int err;
 
 	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
 		return -EOPNOTSUPP;
-	if (!weft_qp_attr_is_in_range(attr, mask, &limits))
-		return -EINVAL;
+	if (!weft_qp_attr_is_in_range(attr, mask, &limits, &why))
+		return qp_refuse_change(qp, &why);
 
 	err = weft_udata_exchange(udata, NULL, 0);
 	if (!err && mask & IB_QP_AV)

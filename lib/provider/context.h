@@ -5,6 +5,8 @@
 
 #include <infiniband/verbs.h>
 
+#include <atomic>
+
 #include "abi/provider.h"
 #include "arena.h"
 
@@ -20,6 +22,7 @@ struct Context {
 
     int doorbell_fd;
     bool is_imported;
+    std::atomic<bool> has_made_qp;
     Arenas arenas;
 };
 

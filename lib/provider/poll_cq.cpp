@@ -30,6 +30,7 @@ ibv_wc to_verbs(const weft_cqe& entry) noexcept {
         .wr_id = entry.wr_id,
         .status = static_cast<ibv_wc_status>(entry.status),
         .opcode = static_cast<ibv_wc_opcode>(entry.opcode),
+        .vendor_err = entry.vendor_err,
         .byte_len = entry.byte_len,
         .imm_data = entry.immediate,
         .qp_num = entry.qp_num,
@@ -132,8 +133,7 @@ void install_extended_polling(ibv_cq_ex& cq) {
     cq.read_imm_data = [](ibv_cq_ex* self) { return Cq::of(self).current.immediate; };
     cq.read_sl = [](ibv_cq_ex* self) { return service_level(Cq::of(self).current); };
     cq.read_wc_flags = [](ibv_cq_ex* self) { return verbs_flags(Cq::of(self).current); };
-    // The status is all that Weft has to say about an error.
-    cq.read_vendor_err = [](ibv_cq_ex* /*self*/) { return uint32_t{0}; };
+    cq.read_vendor_err = read<uint32_t, &weft_cqe::vendor_err>;
 }
 
 }  // namespace weft

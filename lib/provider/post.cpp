@@ -18,7 +18,7 @@ int write_operands(const Qp& qp, weft_send_wqe& wqe, const ibv_send_wr& request,
     case IBV_WR_SEND:
         if (qp.qp_base.qp_type != IBV_QPT_UD)
             return 0;
-        return set_destination(wqe, operands.ud.ah, operands.ud.remote_qpn,
+        return set_destination(qp, wqe, operands.ud.ah, operands.ud.remote_qpn,
                                operands.ud.remote_qkey);
     case IBV_WR_RDMA_WRITE_WITH_IMM:
         wqe.immediate = request.imm_data;
@@ -41,10 +41,10 @@ int write_operands(const Qp& qp, weft_send_wqe& wqe, const ibv_send_wr& request,
         wqe.invalidate_key = request.invalidate_rkey;
         return 0;
     case IBV_WR_BIND_MW:
-        return set_binding(wqe, window_type, request.bind_mw.mw, request.bind_mw.rkey,
+        return set_binding(qp, wqe, window_type, request.bind_mw.mw, request.bind_mw.rkey,
                            request.bind_mw.bind_info);
     default:
-        return EINVAL;
+        return refuse_as_malformed(qp);
     }
 }
 
@@ -54,7 +54,8 @@ int write_data(const Qp& qp, weft_send_wqe& wqe, const ibv_send_wr& request) noe
     if (qp.qp_base.qp_type == IBV_QPT_XRC_SEND)
         wqe.srq_number = request.qp_type.xrc.remote_srqn;
     if (request.num_sge < 0) [[unlikely]]
-        return EINVAL;
+        return refuse_post(qp.poster(), EINVAL, WEFT_REASON_TOO_MANY_SGES, wqe.opcode,
+                           request.num_sge, qp.limits.max_send_sge);
 
     const std::span<const ibv_sge> sges(request.sg_list, request.num_sge);
     if ((request.send_flags & IBV_SEND_INLINE) && contains(kMayBeInline, request.opcode))
@@ -80,9 +81,9 @@ int post_sends(Qp& qp, ibv_send_wr* first, ibv_send_wr** bad_request,
     };
 
     if (!qp.accepts_sends()) [[unlikely]]
-        return reject(first, bad_request, EINVAL);
+        return reject(first, bad_request, qp.refuse_all(IBV_WR_SEND));
     qp.send.begin();
-    const int error = add_requests<weft_send_wqe>(qp.send, first, bad_request, write);
+    const int error = add_requests<weft_send_wqe>(qp, qp.send, first, bad_request, write);
     if (const int doorbell_error = qp.submit_sends()) [[unlikely]]
         return reject(first, bad_request, doorbell_error);
     return error;
@@ -98,9 +99,9 @@ int post_recv(ibv_qp* verbs_qp, ibv_recv_wr* first, ibv_recv_wr** bad_request) n
     Qp& qp = Qp::of(verbs_qp);
 
     if (!qp.accepts_receives()) [[unlikely]]
-        return reject(first, bad_request, EINVAL);
+        return reject(first, bad_request, qp.refuse_all(WEFT_WHY_RECEIVE));
     qp.recv.begin();
-    const int error = add_receives(qp.recv, qp.limits.max_recv_sge, first, bad_request);
+    const int error = add_receives(qp, qp.recv, qp.limits.max_recv_sge, first, bad_request);
     if (const int doorbell_error = qp.submit_receives()) [[unlikely]]
         return reject(first, bad_request, doorbell_error);
     return error;

@@ -149,6 +149,7 @@ ibv_qp* create_qp(ibv_pd* pd, ibv_qp_init_attr* attributes) {
     qp->send.attach(qp->mapping, response.send, &qp->retired.send);
     qp->recv.attach(qp->mapping, response.recv, &qp->retired.recv);
     attributes->cap = qp->limits;
+    Context::of(pd->context).has_made_qp.store(true, std::memory_order_relaxed);
     return &qp.release()->qp_base;
 }
 

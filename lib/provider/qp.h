@@ -27,6 +27,17 @@ struct Qp : abi::Qp {
         return (known_state() != IBV_QPS_RESET || is_iwarp) && has_receives;
     }
 
+    [[nodiscard]] Poster poster() const noexcept { return {qp_base.context, qp_base.qp_num}; }
+
+    // Explains why one of those two is false, and returns EINVAL.
+    int refuse_all(uint32_t request) noexcept {
+        const bool has_queue = request == WEFT_WHY_RECEIVE ? has_receives : opcodes != 0;
+
+        return refuse_post(poster(), EINVAL,
+                           has_queue ? WEFT_REASON_POSTED_TOO_EARLY : WEFT_REASON_NO_SUCH_QUEUE,
+                           request, known_state());
+    }
+
     // These end a batch, and return 0 or the doorbell's errno.
     int submit_sends() noexcept { return submit(send, WEFT_DOORBELL_SEND); }
     int submit_receives() noexcept { return submit(recv, WEFT_DOORBELL_RECV); }

@@ -13,6 +13,8 @@ namespace {
 struct Srq : ibv_srq {
     static Srq& of(ibv_srq* srq) noexcept { return *static_cast<Srq*>(srq); }
 
+    [[nodiscard]] Poster poster() const noexcept { return {context, 0}; }
+
     ParentDomainRef domain;
     Mapping mapping;
     uint32_t max_wr;
@@ -175,7 +177,7 @@ int post_srq_recv(ibv_srq* verbs_srq, ibv_recv_wr* first, ibv_recv_wr** bad_requ
     Srq& srq = Srq::of(verbs_srq);
 
     srq.queue.begin();
-    const int error = add_receives(srq.queue, srq.max_sge, first, bad_request);
+    const int error = add_receives(srq, srq.queue, srq.max_sge, first, bad_request);
     srq.queue.commit();
     return error;
 }

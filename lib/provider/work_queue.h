@@ -10,7 +10,9 @@
 #include <cerrno>
 #include <mutex>
 #include <span>
+#include <utility>
 
+#include "explain.h"
 #include "mapping.h"
 #include "spin_lock.h"
 
@@ -39,6 +41,13 @@ public:
         if (next_ - load_acquire(*freed_) >= entries_) [[unlikely]]
             return nullptr;
         return reinterpret_cast<Wqe*>(slots_ + size_t{next_ & (entries_ - 1)} * stride_);
+    }
+
+    // Returns ENOMEM. It explains that only once, since some programs post until there is room.
+    int refuse_as_full(Poster poster, uint32_t request) noexcept {
+        return std::exchange(has_been_full_, true)
+                   ? ENOMEM
+                   : refuse_post(poster, ENOMEM, WEFT_REASON_QUEUE_FULL, request, entries_);
     }
 
     void advance() noexcept { next_++; }
@@ -78,6 +87,7 @@ public:
 
 private:
     SpinLock lock_;
+    bool has_been_full_ = false;
     weft_ring_control* control_ = nullptr;
     std::byte* slots_ = nullptr;
     uint32_t* freed_ = nullptr;
@@ -98,11 +108,15 @@ void write_sges(Wqe& wqe, std::span<const ibv_sge> sges) noexcept {
 }
 
 // Adds a list of requests to the open batch, up to the first for which write() gives an errno.
-template <typename Wqe, typename Request, typename Write>
-int add_requests(WorkQueue& queue, Request* request, Request** bad_request, Write write) noexcept {
+template <typename Wqe, typename Owner, typename Request, typename Write>
+int add_requests(const Owner& owner, WorkQueue& queue, Request* request, Request** bad_request,
+                 Write write) noexcept {
+    constexpr uint32_t kKind = std::is_same_v<Wqe, weft_recv_wqe> ? WEFT_WHY_RECEIVE : 0;
+
     for (; request; request = request->next) {
         auto* wqe = queue.next_slot<Wqe>();
-        if (const int error = wqe ? write(*wqe, *request) : ENOMEM) [[unlikely]] {
+        if (const int error = wqe ? write(*wqe, *request)
+                                  : queue.refuse_as_full(owner.poster(), kKind)) [[unlikely]] {
             *bad_request = request;
             return error;
         }
@@ -111,17 +125,19 @@ int add_requests(WorkQueue& queue, Request* request, Request** bad_request, Writ
     return 0;
 }
 
-inline int add_receives(WorkQueue& queue, uint32_t max_sge, ibv_recv_wr* first,
-                        ibv_recv_wr** bad_request) noexcept {
-    const auto write = [max_sge](weft_recv_wqe& wqe, const ibv_recv_wr& request) {
+template <typename Owner>
+int add_receives(const Owner& owner, WorkQueue& queue, uint32_t max_sge, ibv_recv_wr* first,
+                 ibv_recv_wr** bad_request) noexcept {
+    const auto write = [&owner, max_sge](weft_recv_wqe& wqe, const ibv_recv_wr& request) {
         const auto count = static_cast<uint32_t>(request.num_sge);
         if (count > max_sge) [[unlikely]]
-            return EINVAL;
+            return refuse_post(owner.poster(), EINVAL, WEFT_REASON_TOO_MANY_SGES, WEFT_WHY_RECEIVE,
+                               request.num_sge, max_sge);
         wqe = {.wr_id = request.wr_id};
         write_sges(wqe, {request.sg_list, count});
         return 0;
     };
-    return add_requests<weft_recv_wqe>(queue, first, bad_request, write);
+    return add_requests<weft_recv_wqe>(owner, queue, first, bad_request, write);
 }
 
 }  // namespace weft

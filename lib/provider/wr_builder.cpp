@@ -14,7 +14,9 @@ void note(Qp& qp, int error) noexcept {
 }
 
 void finish_request(Qp& qp) noexcept {
-    note(qp, qp.batch.lacks_address ? EINVAL : 0);
+    note(qp, qp.batch.lacks_address
+                 ? refuse_post(qp.poster(), EINVAL, WEFT_REASON_NO_ADDRESS_HANDLE)
+                 : 0);
 }
 
 // Returns the new request, or null if the batch has failed.
@@ -27,7 +29,8 @@ weft_send_wqe* add_request(ibv_qp_ex* verbs_qp, uint32_t opcode) noexcept {
 
     auto* wqe = qp.send.next_slot<weft_send_wqe>();
     qp.batch = {.wqe = wqe, .lacks_address = qp.qp_base.qp_type == IBV_QPT_UD};
-    note(qp, wqe ? start_wqe(qp, *wqe, opcode, qp.wr_id, qp.wr_flags) : ENOMEM);
+    note(qp, wqe ? start_wqe(qp, *wqe, opcode, qp.wr_id, qp.wr_flags)
+                 : qp.send.refuse_as_full(qp.poster(), opcode));
     qp.send.advance();
     return qp.batch.wqe;
 }
@@ -38,14 +41,17 @@ void amend(ibv_qp_ex* verbs_qp, Opcodes opcodes, Setter setter) noexcept {
     Qp& qp = Qp::of(verbs_qp);
     weft_send_wqe* wqe = qp.batch.wqe;
 
-    note(qp, wqe && contains(opcodes, wqe->opcode) ? setter(qp, *wqe) : EINVAL);
+    if (wqe && contains(opcodes, wqe->opcode)) [[likely]]
+        note(qp, setter(qp, *wqe));
+    else if (!qp.batch.error)
+        note(qp, refuse_as_malformed(qp));
 }
 
 void start(ibv_qp_ex* verbs_qp) noexcept {
     Qp& qp = Qp::of(verbs_qp);
 
     qp.send.begin();
-    qp.batch = {.error = qp.accepts_sends() ? 0 : EINVAL};
+    qp.batch = {.error = qp.accepts_sends() ? 0 : qp.refuse_all(IBV_WR_SEND)};
 }
 
 int complete(ibv_qp_ex* verbs_qp) noexcept {
@@ -113,27 +119,28 @@ void flush(ibv_qp_ex* qp, uint32_t rkey, uint64_t address, size_t length, uint8_
            uint8_t selectivity) noexcept {
     if (weft_send_wqe* wqe = add_request(qp, WEFT_WR_FLUSH)) {
         wqe->flush = {address, rkey, static_cast<uint32_t>(length), placement, selectivity};
-        note(Qp::of(qp), length == wqe->flush.length ? 0 : EINVAL);
+        note(Qp::of(qp), length == wqe->flush.length ? 0 : refuse_as_malformed(Qp::of(qp)));
     }
 }
 
 void bind_window(ibv_qp_ex* qp, ibv_mw* window, uint32_t new_key,
                  const ibv_mw_bind_info* range) noexcept {
     if (weft_send_wqe* wqe = add_request(qp, IBV_WR_BIND_MW))
-        note(Qp::of(qp), set_binding(*wqe, IBV_MW_TYPE_2, window, new_key, *range));
+        note(Qp::of(qp), set_binding(Qp::of(qp), *wqe, IBV_MW_TYPE_2, window, new_key, *range));
 }
 
 void set_ud_addr(ibv_qp_ex* verbs_qp, ibv_ah* ah, uint32_t qp_num, uint32_t qkey) noexcept {
     amend(verbs_qp, kSends, [&](Qp& qp, weft_send_wqe& wqe) {
         qp.batch.lacks_address = false;
-        return qp.qp_base.qp_type == IBV_QPT_UD ? set_destination(wqe, ah, qp_num, qkey) : EINVAL;
+        return qp.qp_base.qp_type == IBV_QPT_UD ? set_destination(qp, wqe, ah, qp_num, qkey)
+                                                : refuse_as_malformed(qp);
     });
 }
 
 void set_xrc_srqn(ibv_qp_ex* verbs_qp, uint32_t number) noexcept {
     amend(verbs_qp, ~Opcodes{0}, [&](const Qp& qp, weft_send_wqe& wqe) {
         wqe.srq_number = number;
-        return qp.qp_base.qp_type == IBV_QPT_XRC_SEND ? 0 : EINVAL;
+        return qp.qp_base.qp_type == IBV_QPT_XRC_SEND ? 0 : refuse_as_malformed(qp);
     });
 }
 

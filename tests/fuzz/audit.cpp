@@ -325,8 +325,9 @@ const weft_cqe* Audit::take_completion(bool receive, u32 index, u64 wr_id) {
         static_cast<bool>(cqe.opcode & WEFT_CQE_OPCODE_RECV) != receive)
         return nullptr;
     check(cqe.wr_id == wr_id && cqe.qp_num == qp_.core.qpn, "a completion is misnamed");
-    check(!cqe.timestamp && !cqe.reserved && !cqe.qp_cookie && !cqe.slid && !cqe.pkey_index &&
-              !cqe.sl && !cqe.dlid_path_bits &&
+    check(!cqe.vendor_err == (cqe.status == IB_WC_SUCCESS), "a completion's reason is amiss");
+    check(!cqe.timestamp && !cqe.qp_cookie && !cqe.slid && !cqe.pkey_index && !cqe.sl &&
+              !cqe.dlid_path_bits &&
               (!cqe.immediate || cqe.flags & (WEFT_CQE_IMMEDIATE | WEFT_CQE_INVALIDATED)),
           "a completion holds stale bytes");
     if (cqe.status == IB_WC_WR_FLUSH_ERR)

@@ -244,3 +244,9 @@ void weft_host_count(struct weft_qp *qp, enum weft_counter counter)
 {
 	node_of(qp)->counters[counter]++;
 }
+
+void weft_host_explain(struct weft_qp *qp, const struct weft_why *why)
+{
+	assert(why->reason && why->qpn == qp->qpn);
+	host_qp_of(qp)->why = *why;
+}

@@ -80,8 +80,8 @@ bool host_qp_modify(struct host_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
 	static const struct weft_qp_limits limits = { .pkeys = 1, .max_reads = WEFT_MAX_READS };
 
-	if (!weft_qp_attr_is_in_range(attr, mask, &limits) ||
-	    !weft_qp_may_modify(&qp->core, type_of(qp), attr, mask))
+	if (!weft_qp_attr_is_in_range(attr, mask, &limits, &qp->why) ||
+	    !weft_qp_may_modify(&qp->core, type_of(qp), attr, mask, &qp->why))
 		return false;
 
 	weft_qp_modify(&qp->core, attr, mask);

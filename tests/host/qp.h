@@ -3,6 +3,8 @@
 #ifndef HOST_QP_H
 #define HOST_QP_H
 
+#include <weft/reasons.h>
+
 #include "core/queue/qp.h"
 #include "core/queue/srq.h"
 #include "host/cq.h"
@@ -57,6 +59,7 @@ struct host_qp {
 	struct host_srq *srq;
 	struct host_cq cq;
 	u32 events;
+	struct weft_why why;		/* the latest */
 	struct ib_qp_attr attr;		/* as given to host_qp_connect() */
 	struct host_task requester;
 	struct host_task responder;

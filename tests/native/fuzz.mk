@@ -5,9 +5,9 @@
 
 COMMANDS_FUZZER := $(BUILD)/tests/fuzz/commands
 COMMANDS_FUZZER_UNIT := $(BUILD)/fuzzed/device.cpp
-COMMANDS_FUZZER_SOURCES := tests/native/fuzz_commands.cpp lib/device/node/host.cpp \
+COMMANDS_FUZZER_SOURCES := tests/native/fuzz_commands.cpp lib/device/node/host.cpp $(REASONS_SOURCES) \
 	$(filter-out %/background.cpp %/datagram.cpp,\
-	$(wildcard $(patsubst %,lib/device/%/*.cpp,base link memory net port sched verbs)))
+	$(wildcard $(patsubst %,lib/device/%/*.cpp,base debug link memory net port sched verbs)))
 
 CXX_SOURCES += tests/native/fuzz_commands.cpp
 

@@ -94,6 +94,10 @@ void FakeKernel::complete(ibv_qp* qp, weft_cqe entry) {
 int FakeKernel::on_ioctl(unsigned long request, void* argument) {
     const std::lock_guard guard(mutex_);
 
+    if (request == WEFT_DOORBELL_EXPLAIN) {
+        explanations.push_back(*static_cast<const weft_why*>(argument));
+        return 0;
+    }
     if (request != RDMA_VERBS_IOCTL) {
         doorbells.emplace_back(request, reinterpret_cast<uintptr_t>(argument));
         return doorbell_error;

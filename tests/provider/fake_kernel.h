@@ -94,6 +94,7 @@ public:
     std::set<uint32_t> handles;
 
     std::vector<Doorbell> doorbells;
+    std::vector<weft_why> explanations;
     std::map<uint32_t, int> command_errors;
     int context_error = 0;
     int doorbell_error = 0;

@@ -130,6 +130,10 @@ void launch(const Options& options, std::span<char*> words) {
         select_interface(*options.interface);
         set(device::kUdpPortVariable, std::to_string(options.udp_port));
     }
+    if (options.explains || options.explains_all)
+        set(device::kExplainVariable, options.explains_all ? device::kExplainAll : "1");
+    if (options.is_strict)
+        set(device::kStrictVariable, "1");
     set_environment(folder);
     start_daemon(folder);
 

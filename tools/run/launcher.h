@@ -13,6 +13,9 @@ namespace weft::run {
 struct Options {
     std::optional<std::string> interface;
     unsigned int udp_port = device::kRocePort;
+    bool explains = false;
+    bool explains_all = false;
+    bool is_strict = false;
 };
 
 // Becomes the program that `words` names, or a shell if there are none. If that cannot be run,

@@ -26,7 +26,7 @@ struct arrival {
 static bool infiniband_count_drop(const struct weft_port *port, const struct arrival *arrival,
 				  enum weft_counter reason)
 {
-	weft_port_count(port, reason, weft_rx_packets_left(arrival->skb));
+	weft_port_drop_for(port, reason, weft_rx_packets_left(arrival->skb), 0, arrival->qpn);
 	return false;
 }
 
@@ -104,16 +104,27 @@ static bool infiniband_qp_accepts(const struct weft_endpoint *endpoint,
 				  const struct arrival *arrival)
 {
 	const struct weft_path *path = rcu_dereference(endpoint->path);
+	u32 packets = weft_rx_packets_left(arrival->skb);
 
 	if (endpoint->qp.service == WEFT_SERVICE_UD)
 		return true;
-	if (!path)
-		return infiniband_count_drop(endpoint->port, arrival, WEFT_COUNT_RX_WRONG_STATE);
-	if (path->dlid != arrival->frame.slid ||
-	    (path->has_grh && arrival->frame.has_grh &&
-	     !ipv6_addr_equal(&path->flow.dest, &arrival->grh.saddr)))
-		return infiniband_count_drop(endpoint->port, arrival, WEFT_COUNT_RX_WRONG_ADDRESS);
-	return true;
+
+	if (!path) {
+		weft_endpoint_drop_stranger(endpoint, NULL, NULL, packets);
+	} else if (path->dlid != arrival->frame.slid) {
+		struct weft_why why = {
+			WEFT_REASON_WRONG_LID, .values = { arrival->frame.slid, path->dlid }
+		};
+
+		weft_endpoint_drop(endpoint, WEFT_COUNT_RX_WRONG_ADDRESS, &why, packets);
+	} else if (path->has_grh && arrival->frame.has_grh &&
+		   !ipv6_addr_equal(&path->flow.dest, &arrival->grh.saddr)) {
+		weft_endpoint_drop_stranger(endpoint, &arrival->grh.saddr, &path->flow.dest,
+					    packets);
+	} else {
+		return true;
+	}
+	return false;
 }
 
 /* Returns whether it has consumed the skb. */

@@ -166,7 +166,7 @@ static void infiniband_send_copies(struct weft_tx *tx, struct sk_buff *skb)
 bool weft_ib_send_batch(struct weft_tx *tx, struct sk_buff *skb)
 {
 	if (!tx->flow) {
-		weft_port_count(tx->port, WEFT_COUNT_TX_PORT_INACTIVE, tx->batch.packets);
+		weft_port_drop(tx->port, WEFT_COUNT_TX_PORT_INACTIVE, tx->batch.packets);
 		return false;
 	}
 

@@ -135,7 +135,7 @@ static void hello_handle(const struct net *net, const struct sk_buff *skb,
 		return;
 
 	if (!weft_flow_is_reverse(&path->flow, skb) || path->remote_qpn != hello->source_qpn) {
-		weft_port_count(endpoint->port, WEFT_COUNT_RX_BAD_HELLO, 1);
+		weft_port_drop(endpoint->port, WEFT_COUNT_RX_BAD_HELLO, 1);
 		return;
 	}
 	if (!weft_port_check_ingress(endpoint->port, skb, path->flow.ifindex, 1))
@@ -191,7 +191,7 @@ static void hello_answer_query(const struct net *net, const struct sk_buff *skb,
 	if (!weft_port_check_ingress(port, skb, address->ifindex, 1))
 		return;
 	if (!__ratelimit(&port->query_rate)) {
-		weft_port_count(port, WEFT_COUNT_RX_OVERRUN, 1);
+		weft_port_drop(port, WEFT_COUNT_RX_OVERRUN, 1);
 		return;
 	}
 

@@ -83,12 +83,11 @@ static struct weft_endpoint *roce_find_destination(const struct net *net, const 
 /* A UD QP accepts packets for any address of its port, a connected QP only those from its peer. */
 static bool roce_qp_accepts(const struct weft_endpoint *endpoint, struct sk_buff *skb)
 {
-	enum weft_counter reason = WEFT_COUNT_RX_WRONG_ADDRESS;
 	u32 packets = weft_rx_packets_left(skb);
+	struct in6_addr source, dest;
 
 	if (endpoint->qp.service == WEFT_SERVICE_UD) {
 		const struct weft_address *address;
-		struct in6_addr source, dest;
 
 		weft_flow_addresses(skb, &source, &dest);
 		address = weft_port_find_address(endpoint->port, &dest, skb->dev->ifindex);
@@ -97,17 +96,18 @@ static bool roce_qp_accepts(const struct weft_endpoint *endpoint, struct sk_buff
 			return weft_port_check_ingress(endpoint->port, skb, address->ifindex,
 						       packets);
 		}
+		weft_port_drop_for(endpoint->port, WEFT_COUNT_RX_WRONG_ADDRESS, packets,
+				   endpoint->qp.qpn, 0);
 	} else {
 		const struct weft_path *path = rcu_dereference(endpoint->path);
 
-		if (!path)
-			reason = WEFT_COUNT_RX_WRONG_STATE;
-		else if (weft_flow_is_reverse(&path->flow, skb))
+		if (path && weft_flow_is_reverse(&path->flow, skb))
 			return weft_port_check_ingress(endpoint->port, skb, path->flow.ifindex,
 						       packets);
+		weft_flow_addresses(skb, &source, &dest);
+		weft_endpoint_drop_stranger(endpoint, &source, path ? &path->flow.dest : NULL,
+					    packets);
 	}
-
-	weft_port_count(endpoint->port, reason, packets);
 	return false;
 }
 

@@ -10,9 +10,11 @@
 extern "C" {
 #include "core/ib/bypass.h"
 #include "core/ib/train.h"
+#include "core/journal.h"
 #include "core/poll.h"
 #include "core/queue/attributes.h"
 #include "core/queue/cq.h"
+#include "core/queue/explain.h"
 #include "core/queue/key.h"
 #include "core/queue/layout.h"
 #include "core/queue/srq.h"

@@ -160,3 +160,7 @@ void weft_host_count(weft_qp* qp, weft_counter counter) {
     Qp::of(qp).scheduler.count(counter);
     Qp::of(qp).retransmitted += counter == WEFT_COUNT_TX_RETRANSMITTED;
 }
+
+void weft_host_explain(weft_qp* qp, const weft_why* why) {
+    Qp::of(qp).scheduler.explainer.explain(*why);
+}

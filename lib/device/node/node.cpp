@@ -66,17 +66,18 @@ void Node::receive_hello(const Path& path, const weft_hello& hello, HelloForm fo
 int Node::attach_to_network() {
     const Attachment attachment = Port::get().attachment();
 
-    scheduler_.network =
-        &network_.emplace(loop_, links_,
-                          Network::Handlers{
-                              .count = std::bind_front(&Scheduler::count, &scheduler_),
-                              .borrow_socket =
-                                  [this, attachment](const PrivateFd& mailbox) {
-                                      return daemon_->borrow_socket(attachment, mailbox);
-                                  },
-                              .mad = std::bind_front(&Node::receive_mad, this, kOtherHosts),
-                              .hello = std::bind_front(&Node::receive_hello, this),
-                          });
+    scheduler_.network = &network_.emplace(
+        loop_, links_,
+        Network::Handlers{
+            .count = [this](weft_counter counter,
+                            uint64_t amount) { scheduler_.drop(counter, amount); },
+            .borrow_socket =
+                [this, attachment](const PrivateFd& mailbox) {
+                    return daemon_->borrow_socket(attachment, mailbox);
+                },
+            .mad = std::bind_front(&Node::receive_mad, this, kOtherHosts),
+            .hello = std::bind_front(&Node::receive_hello, this),
+        });
 
     const int error = network_->attach();
     if (error)

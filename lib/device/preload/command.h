@@ -11,6 +11,11 @@ namespace weft::device {
 constexpr const char* kLibraryName = "libweft-run.so";
 constexpr const char* kInterfaceVariable = "WEFT_INTERFACE";
 constexpr const char* kUdpPortVariable = "WEFT_UDP_PORT";
+constexpr const char* kExplainVariable = "WEFT_EXPLAIN";
+constexpr const char* kExplainAll = "all";
+constexpr const char* kStrictVariable = "WEFT_STRICT";
+constexpr const char* kPcapVariable = "WEFT_PCAP";
+constexpr const char* kFaultsVariable = "WEFT_FAULTS";
 
 // What "weft top" and "weft status" show of a QP.
 struct QpSummary {

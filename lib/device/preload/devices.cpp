@@ -65,6 +65,17 @@ int run_command(int fd, ib_uverbs_ioctl_hdr* header) {
     return sys(SYS_fcntl, fd, F_GETFD) < 0 ? -EBADF : refuse_inherited();
 }
 
+int explain_refusal(const weft_why& why) {
+    if (!weft_reason_is_refusal(why.reason) || why.flags & ~WEFT_WHY_ROUTINE)
+        return -EINVAL;
+    if (Lock::is_held() || !Node::get())
+        return 0;
+
+    const Guard guard;
+    Node::get()->device().scheduler.explainer.explain(why);
+    return 0;
+}
+
 // A thread that waits on one of the kernel's files goes on waiting when another closes it, and
 // rping counts on that. Unlike pause(), this heeds SA_RESTART.
 int wait_for_nothing() {
@@ -149,6 +160,8 @@ WEFT_INTERPOSE int ioctl(int fd, unsigned long request, ...) noexcept {
             node && node->ring_doorbell(request, reinterpret_cast<uintptr_t>(argument));
         return is_known ? 0 : to_libc(refuse_inherited());
     }
+    if (request == WEFT_DOORBELL_EXPLAIN)
+        return to_libc(explain_refusal(*static_cast<const weft_why*>(argument)));
     if (request == RDMA_VERBS_IOCTL)
         return to_libc(run_command(fd, static_cast<ib_uverbs_ioctl_hdr*>(argument)));
     return WEFT_NEXT(ioctl)(fd, request, argument);

@@ -39,6 +39,10 @@ bool Endpoint::uses_network() const {
     return path && !peer_is_on_host && scheduler.network;
 }
 
+bool Endpoint::may_use_leases() const {
+    return peer_is_on_host && service == WEFT_SERVICE_RC && !is_xrc && !scheduler.avoids_leases;
+}
+
 void Endpoint::set_path(const std::optional<Path>& new_path) {
     path = new_path;
     peer_is_on_host = path && Port::get().is_own(path->dest);

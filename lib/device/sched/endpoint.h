@@ -46,7 +46,7 @@ public:
     // With no path, also drops the packets that came by the old one.
     void set_path(const std::optional<Path>& new_path);
     bool uses_network() const;
-    bool may_use_leases() const { return peer_is_on_host && service == WEFT_SERVICE_RC && !is_xrc; }
+    bool may_use_leases() const;
 
     Scheduler& scheduler;
     Half requester_half{*this};

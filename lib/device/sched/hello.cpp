@@ -46,7 +46,7 @@ void Hello::receive(Endpoint& endpoint, const Path& path, const weft_hello& hell
     if (!endpoint.uses_network())
         return;
     if (!endpoint.path->is_reverse_of(path) || endpoint.dest_qpn != hello.source_qpn)
-        return endpoint.scheduler.count(WEFT_COUNT_RX_BAD_HELLO);
+        return endpoint.scheduler.drop(WEFT_COUNT_RX_BAD_HELLO);
 
     Network& network = *endpoint.scheduler.network;
     meet(endpoint, hello.features);

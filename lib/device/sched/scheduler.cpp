@@ -2,6 +2,7 @@
 #include "sched/scheduler.h"
 
 #include "base/system.h"
+#include "preload/command.h"
 #include "sched/notices.h"
 
 namespace weft::device {
@@ -13,7 +14,8 @@ constexpr uint64_t kRecheckPeriod = 20 * kMillisecond;
 }  // namespace
 
 Scheduler::Scheduler(Loop& loop, Links& links, Handlers handlers)
-    : endpoints(links.id()),
+    : avoids_leases(std::getenv(kStrictVariable) || std::getenv(kPcapVariable)),
+      endpoints(links.id()),
       lender(links),
       loop_(loop),
       links_(links),
@@ -23,6 +25,21 @@ void Scheduler::set_roster(Roster& roster) {
     roster_ = &roster;
     counters_ = &roster.counters[links_.id()];
     endpoints.announce_groups_in(roster.groups[links_.id()]);
+}
+
+void Scheduler::drop(weft_counter counter, uint64_t packets, uint32_t qpn) {
+    weft_why why = weft_why_dropped(counter);
+
+    count(counter, packets);
+    why.values[0] = qpn;
+    if (why.reason)
+        explainer.explain(why, packets);
+}
+
+void Scheduler::drop_stranger(const Endpoint& endpoint, const Packet& packet) {
+    count(endpoint.path ? WEFT_COUNT_RX_WRONG_ADDRESS : WEFT_COUNT_RX_WRONG_STATE);
+    explainer.explain(weft_why_stranger(&endpoint, packet.path->source.data(),
+                                        endpoint.path ? endpoint.path->dest.data() : nullptr));
 }
 
 void Scheduler::set_polled(bool is_polled) {
@@ -152,7 +169,7 @@ void Scheduler::serve_waiting(Link& link, Queue<Half>& waiting, Urgency urgency,
 
 void Scheduler::keep_for_later(Half& half, const Packet& packet) {
     if (!half.inbox.push(packet))
-        count(WEFT_COUNT_RX_OVERRUN);
+        drop(WEFT_COUNT_RX_OVERRUN);
     else if (!half.is_queued())
         schedule(half);
 }
@@ -162,7 +179,7 @@ void Scheduler::deliver_to_members(const Packet& packet) {
 
     // From the network, it reaches every node of a host that has a member.
     if (members.empty() && !network)
-        count(WEFT_COUNT_RX_UNKNOWN_QP);
+        drop(WEFT_COUNT_RX_UNKNOWN_QP, 1, WEFT_MULTICAST_QPN);
     for (Endpoint* member : members)
         keep_for_later(member->responder_half, packet);
 }
@@ -170,7 +187,6 @@ void Scheduler::deliver_to_members(const Packet& packet) {
 // Takes at least `packet` off the ring, unless its half is still busy with earlier ones.
 void Scheduler::deliver(Link& link, const Packet& packet, Runner runner) {
     const uint32_t qpn = weft_wire_dest_qpn(packet.bytes);
-    weft_counter reason = WEFT_COUNT_RX_UNKNOWN_QP;
     Endpoint* endpoint =
         node_of(qpn) == kXrcTargets ? handlers_.find_xrc_target(qpn) : endpoints.find(qpn);
     Half* half = !endpoint                             ? nullptr
@@ -183,8 +199,10 @@ void Scheduler::deliver(Link& link, const Packet& packet, Runner runner) {
         bytes_moved_ += heed_notice(*this, link, packet, runner);
     } else if (qpn == WEFT_MULTICAST_QPN) {
         deliver_to_members(packet);
-    } else if (!half || !accepts(*half, packet, &reason)) {
-        count(reason);
+    } else if (!half) {
+        drop(WEFT_COUNT_RX_UNKNOWN_QP, 1, qpn);
+    } else if (!accepts(*half, packet)) {
+        drop_stranger(*endpoint, packet);
     } else {
         const uint64_t position = link.in.position();
 
@@ -218,7 +236,7 @@ void Scheduler::drop_link(size_t index) {
     const NodeId peer = link.peer();
 
     if (link.in.is_broken())
-        count(WEFT_COUNT_RX_MALFORMED);
+        drop(WEFT_COUNT_RX_MALFORMED);
     for (Queue<Half>* waiting : {&link.waiting_for_anyone, &link.waiting_for_background})
         while (!waiting->empty())
             schedule(waiting->pop());

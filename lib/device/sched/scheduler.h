@@ -7,6 +7,7 @@
 
 #include <functional>
 
+#include "debug/explainer.h"
 #include "link/links.h"
 #include "net/network.h"
 #include "sched/endpoints.h"
@@ -38,6 +39,8 @@ public:
         std::atomic<uint64_t>& value = (*counters_)[counter];
         value.store(value.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
     }
+    // Counts packets, and explains them if `counter` is for a drop. `qpn` is where they were going.
+    void drop(weft_counter counter, uint64_t packets = 1, uint32_t qpn = 0);
     void count_received(const Packet& packet) {
         count(WEFT_COUNT_RX_PACKETS);
         count(WEFT_COUNT_RX_BYTES, packet.length + WEFT_ICRC_SIZE);
@@ -86,6 +89,10 @@ public:
     // Set for a visit whose last batch is to stay open for the ACK.
     bool is_corked = false;
 
+    // Set for debugging, which needs every request to go as packets.
+    bool avoids_leases;
+
+    Explainer explainer;
     Endpoints endpoints;
     Lender lender;
     Network* network = nullptr;  // set before the background loop starts, if ever
@@ -104,6 +111,7 @@ private:
     void serve_waiting(Link& link, Queue<Half>& waiting, Urgency urgency, Runner runner);
     void receive(Link& link, Runner runner);
     void deliver(Link& link, const Packet& packet, Runner runner);
+    void drop_stranger(const Endpoint& endpoint, const Packet& packet);
     void deliver_to_members(const Packet& packet);
     void keep_for_later(Half& half, const Packet& packet);
     bool schedule_if_room();

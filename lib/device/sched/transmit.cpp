@@ -175,7 +175,8 @@ void Transmitter::commit() {
         if (way_ == Way::kGroup)
             copy_to_members();
         else if (way_ != Way::kNetwork)
-            scheduler_.count(way_ == Way::kLink ? WEFT_COUNT_TX_DROPPED : drop_reason_);
+            scheduler_.drop(way_ == Way::kLink ? WEFT_COUNT_TX_DROPPED : drop_reason_, 1,
+                            dest_qpn_);
         return;
     }
 
@@ -198,7 +199,7 @@ void Transmitter::copy_to_members() {
         Record* record = link->out.reserve(length_);
 
         if (!record) {
-            scheduler_.count(WEFT_COUNT_TX_DROPPED);
+            scheduler_.drop(WEFT_COUNT_TX_DROPPED);
             continue;
         }
         record->path = *path_;

@@ -35,11 +35,9 @@ int weight_of(const Half& half) {
 
 }  // namespace
 
-bool accepts(const Half& half, const Packet& packet, weft_counter* reason) {
+bool accepts(const Half& half, const Packet& packet) {
     const Endpoint& endpoint = half.endpoint;
 
-    if (reason)
-        *reason = endpoint.path ? WEFT_COUNT_RX_WRONG_ADDRESS : WEFT_COUNT_RX_WRONG_STATE;
     return !(packet.flags & (kMad | kNotice)) && weft_wire_dest_qpn(packet.bytes) == endpoint.qpn &&
            weft_wire_is_response(packet.bytes) == half.is_requester() &&
            (endpoint.service == WEFT_SERVICE_UD ||
@@ -127,7 +125,7 @@ void Visit::extend_train(weft_packet& train) {
 bool Visit::rx_next(weft_packet& packet, weft_origin* origin) {
     if (!weft_wire_parse(&packet, next_.bytes, next_.length) ||
         ((packet.traits & WEFT_IS_RESPONSE) != 0) != is_requester) {
-        half_.endpoint.scheduler.count(WEFT_COUNT_RX_MALFORMED);
+        half_.endpoint.scheduler.drop(WEFT_COUNT_RX_MALFORMED);
         return false;
     }
 

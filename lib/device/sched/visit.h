@@ -56,7 +56,7 @@ private:
     Probe last_probe_{};  // that succeeded
 };
 
-// Whether `packet` is for this half, and comes from where it should. If not, says what to count.
-bool accepts(const Half& half, const Packet& packet, weft_counter* reason = nullptr);
+// Whether `packet` is for this half, and comes from where it should.
+bool accepts(const Half& half, const Packet& packet);
 
 }  // namespace weft::device

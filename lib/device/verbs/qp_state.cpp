@@ -80,9 +80,14 @@ int modify_qp(Context& context, const Call& call) {
 
     const ib_qp_attr attributes = attributes_in(request);
     const int mask = mask_for(qp->type, request.attr_mask);
-    if (mask & IB_QP_ALT_PATH || !weft_qp_attr_is_in_range(&attributes, mask, &kLimits) ||
-        !weft_qp_may_modify(qp, qp->type, &attributes, mask))
+    if (mask & IB_QP_ALT_PATH)
         return EINVAL;
+    if (weft_why why; !weft_qp_attr_is_in_range(&attributes, mask, &kLimits, &why) ||
+                      !weft_qp_may_modify(qp, qp->type, &attributes, mask, &why)) {
+        why.qpn = qp->qpn;
+        qp->scheduler.explainer.explain(why);
+        return EINVAL;
+    }
     if (const int error = mask & IB_QP_AV ? make_path(request.dest, path) : 0)
         return error;
     if (const int error = mask & IB_QP_DEST_QPN ? prepare_link(*qp, path, request.dest_qp_num) : 0)

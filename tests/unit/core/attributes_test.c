@@ -13,11 +13,13 @@
 
 #define WITH(field, value)	((struct ib_qp_attr) { .field = (value) })
 
+static struct weft_why why;
+
 static bool is_in_range(struct ib_qp_attr attr, int mask)
 {
 	static const struct weft_qp_limits limits = { .pkeys = 3, .max_reads = 16 };
 
-	return weft_qp_attr_is_in_range(&attr, mask, &limits);
+	return weft_qp_attr_is_in_range(&attr, mask, &limits, &why);
 }
 
 /* A value is looked at only under its own bit of the mask. */
@@ -57,7 +59,7 @@ static bool may_move(enum ib_qp_type type, enum ib_qp_state from, enum ib_qp_sta
 		qp.service = WEFT_SERVICE_UC;
 	else if (type == IB_QPT_UD || type == IB_QPT_GSI)
 		qp.service = WEFT_SERVICE_UD;
-	return weft_qp_may_modify(&qp, type, &attr, IB_QP_STATE | mask);
+	return weft_qp_may_modify(&qp, type, &attr, IB_QP_STATE | mask, &why);
 }
 
 TEST(qp_may_modify__which_states_lead_to_which)
@@ -139,9 +141,9 @@ TEST(qp_may_modify__the_current_state_must_be_the_true_one)
 	struct ib_qp_attr attr = { .cur_qp_state = IB_QPS_SQD };
 
 	start(WEFT_SERVICE_RC);
-	assert_false(weft_qp_may_modify(a.qp, IB_QPT_RC, &attr, IB_QP_CUR_STATE));
+	assert_false(weft_qp_may_modify(a.qp, IB_QPT_RC, &attr, IB_QP_CUR_STATE, &why));
 	attr.cur_qp_state = IB_QPS_RTS;
-	assert_true(weft_qp_may_modify(a.qp, IB_QPT_RC, &attr, IB_QP_CUR_STATE));
+	assert_true(weft_qp_may_modify(a.qp, IB_QPT_RC, &attr, IB_QP_CUR_STATE, &why));
 }
 
 TEST(qp_may_modify__in_sqd_only_once_it_has_drained)
@@ -150,8 +152,8 @@ TEST(qp_may_modify__in_sqd_only_once_it_has_drained)
 	post_flags(IB_WR_RDMA_WRITE, 8, 0);
 	run_requester(&a);
 	host_qp_move(a.host, IB_QPS_SQD);
-	assert_false(weft_qp_may_modify(a.qp, IB_QPT_RC, &a.attr, IB_QP_TIMEOUT));
+	assert_false(weft_qp_may_modify(a.qp, IB_QPT_RC, &a.attr, IB_QP_TIMEOUT, &why));
 	settle();
 	expect_event(&a, IB_EVENT_SQ_DRAINED);
-	assert_true(weft_qp_may_modify(a.qp, IB_QPT_RC, &a.attr, IB_QP_TIMEOUT));
+	assert_true(weft_qp_may_modify(a.qp, IB_QPT_RC, &a.attr, IB_QP_TIMEOUT, &why));
 }

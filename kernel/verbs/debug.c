@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Gives the weft command a device's explanations. They hold addresses and keys, so not to all. */
+
+#include <linux/module.h>
+#include <linux/pid_namespace.h>
+#include <net/genetlink.h>
+#include <weft/debug.h>
+
+#include "port/namespace.h"
+#include "verbs/debug.h"
+#include "verbs/device.h"
+
+static struct genl_family debug_family;
+
+/* Returns it with a reference, or NULL. */
+static struct weft_device *debug_get_device(const struct net *net, const struct nlattr *name)
+{
+	struct weft_device *found = NULL;
+	enum weft_link_layer layer;
+	struct weft_port *port;
+
+	rcu_read_lock();
+	for (layer = 0; layer < WEFT_LINK_LAYERS; layer++) {
+		list_for_each_entry_rcu(port, weft_namespace_ports(net, layer), node) {
+			struct weft_device *device = container_of(port, struct weft_device, port);
+
+			if (!found && !nla_strcmp(name, device->ib.name) &&
+			    ib_device_try_get(&device->ib))
+				found = device;
+		}
+	}
+	rcu_read_unlock();
+	return found;
+}
+
+/* The root of a container sees only the users that it maps, and never the kernel's own QPs. */
+static bool debug_may_see(const struct sk_buff *request, const struct weft_explanation *explanation)
+{
+	struct user_namespace *user_ns = sock_net(request->sk)->user_ns;
+	kuid_t owner = KUIDT_INIT(explanation->owner.uid);
+
+	if (explanation->why.flags & WEFT_WHY_PUBLIC || uid_eq(owner, current_euid()))
+		return true;
+	if (!uid_valid(owner) || !kuid_has_mapping(user_ns, owner))
+		user_ns = &init_user_ns;
+	return netlink_ns_capable(request, user_ns, CAP_SYS_ADMIN);
+}
+
+static int debug_put_explanation(struct sk_buff *reply, struct weft_explanation *explanation)
+{
+	struct weft_owner *owner = &explanation->owner;
+
+	if (owner->uid != WEFT_KERNEL_UID)
+		owner->uid = from_kuid_munged(current_user_ns(), KUIDT_INIT(owner->uid));
+	if (task_active_pid_ns(current) != &init_pid_ns)
+		owner->pid = 0;
+	return nla_put(reply, WEFT_DEBUG_ATTR_EXPLANATION, sizeof(*explanation), explanation);
+}
+
+static int debug_explain(struct weft_device *device, const struct sk_buff *request,
+			 struct genl_info *info)
+{
+	size_t size = WEFT_JOURNAL_ENTRIES * nla_total_size(sizeof(struct weft_explanation));
+	struct sk_buff *reply = genlmsg_new(size, GFP_KERNEL);
+	void *header;
+	u32 index;
+	int err;
+
+	if (!reply)
+		return -ENOMEM;
+
+	header = genlmsg_put_reply(reply, info, &debug_family, 0, WEFT_DEBUG_EXPLAIN);
+	err = header ? 0 : -EMSGSIZE;
+	for (index = 0; index < WEFT_JOURNAL_ENTRIES && !err; index++) {
+		struct weft_explanation explanation = weft_port_explanation(&device->port, index);
+
+		if (explanation.id && debug_may_see(request, &explanation))
+			err = debug_put_explanation(reply, &explanation);
+	}
+	if (err) {
+		nlmsg_free(reply);
+		return err;
+	}
+
+	genlmsg_end(reply, header);
+	return genlmsg_reply(reply, info);
+}
+
+static int debug_doit(struct sk_buff *request, struct genl_info *info)
+{
+	struct weft_device *device;
+	int err;
+
+	if (GENL_REQ_ATTR_CHECK(info, WEFT_DEBUG_ATTR_NAME))
+		return -EINVAL;
+
+	device = debug_get_device(genl_info_net(info), info->attrs[WEFT_DEBUG_ATTR_NAME]);
+	if (!device)
+		return -ENODEV;
+
+	err = debug_explain(device, request, info);
+	ib_device_put(&device->ib);
+	return err;
+}
+
+static const struct nla_policy debug_policy[WEFT_DEBUG_ATTRS] = {
+	[WEFT_DEBUG_ATTR_NAME] = { .type = NLA_NUL_STRING, .len = IB_DEVICE_NAME_MAX - 1 },
+};
+
+static const struct genl_small_ops debug_commands[] = {
+	{ .cmd = WEFT_DEBUG_EXPLAIN, .doit = debug_doit },
+};
+
+static struct genl_family debug_family __ro_after_init = {
+	.name = WEFT_DEBUG_NAME,
+	.version = WEFT_DEBUG_VERSION,
+	.maxattr = WEFT_DEBUG_ATTRS - 1,
+	.policy = debug_policy,
+	.netnsok = true,
+	.parallel_ops = true,
+	.module = THIS_MODULE,
+	.small_ops = debug_commands,
+	.n_small_ops = ARRAY_SIZE(debug_commands),
+};
+
+int weft_debug_init(void)
+{
+	return genl_register_family(&debug_family);
+}
+
+void weft_debug_exit(void)
+{
+	genl_unregister_family(&debug_family);
+}

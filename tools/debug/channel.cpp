@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "channel.h"
+
+#include <netlink/genl/ctrl.h>
+#include <netlink/genl/genl.h>
+#include <weft/debug.h>
+
+namespace weft::debug {
+namespace {
+
+int take_explanations(nl_msg* reply, void* list) {
+    auto& explanations = *static_cast<std::vector<weft_explanation>*>(list);
+    const nlattr* attribute = nullptr;
+    int left = 0;
+
+    nlmsg_for_each_attr(attribute, nlmsg_hdr(reply), GENL_HDRLEN, left) {
+        if (nla_type(attribute) == WEFT_DEBUG_ATTR_EXPLANATION)
+            nla_memcpy(&explanations.emplace_back(), attribute, sizeof(weft_explanation));
+    }
+    return NL_OK;
+}
+
+}  // namespace
+
+Channel::Channel() : socket_(allocated(nl_socket_alloc())) {
+    check_netlink(genl_connect(socket_.get()));
+    family_ = genl_ctrl_resolve(socket_.get(), WEFT_DEBUG_NAME);
+    if (family_ < 0)
+        throw std::runtime_error(
+            "the weft module is not loaded, or is older than this command. Under \"weft run\", "
+            "use its option --explain");
+
+    nl_socket_disable_auto_ack(socket_.get());
+    nl_socket_enable_msg_peek(socket_.get());
+    check_netlink(nl_socket_modify_cb(socket_.get(), NL_CB_VALID, NL_CB_CUSTOM, take_explanations,
+                                      &received_));
+}
+
+std::vector<weft_explanation> Channel::explanations(const std::string& device) {
+    const NetlinkMessage request(allocated(nlmsg_alloc()));
+
+    allocated(genlmsg_put(request.get(), NL_AUTO_PORT, NL_AUTO_SEQ, family_, 0, 0,
+                          WEFT_DEBUG_EXPLAIN, WEFT_DEBUG_VERSION));
+    check_netlink(nla_put_string(request.get(), WEFT_DEBUG_ATTR_NAME, device.c_str()));
+    check_netlink(nl_send_auto(socket_.get(), request.get()));
+    if (const int result = nl_recvmsgs_default(socket_.get()); result != -NLE_NODEV)
+        check_netlink(result);
+    return std::exchange(received_, {});
+}
+
+}  // namespace weft::debug

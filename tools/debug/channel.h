@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// The module's netlink family for debugging.
+#pragma once
+
+#include <weft/reasons.h>
+
+#include <vector>
+
+#include "../libnl.h"
+
+namespace weft::debug {
+
+class Channel {
+public:
+    // Throws if the module is not loaded, or is too old.
+    Channel();
+
+    // Those that this user may see, in no order. A device that has gone has none.
+    std::vector<weft_explanation> explanations(const std::string& device);
+
+private:
+    NetlinkSocket socket_;
+    int family_ = 0;
+    std::vector<weft_explanation> received_;
+};
+
+}  // namespace weft::debug
