@@ -58,6 +58,7 @@ const struct rdma_stat_desc weft_counter_names[WEFT_COUNTERS] = {
 	[WEFT_COUNT_RX_WRONG_INTERFACE].name = "rx_wrong_interface",
 	[WEFT_COUNT_MTU_BLACK_HOLES].name = "suspected_mtu_black_holes",
 	[WEFT_COUNT_TX_FRAGMENTED].name = "tx_fragmented",
+	[WEFT_COUNT_INJECTED_FAULTS].name = "injected_faults",
 	[WEFT_COUNT_RX_NON_MEMBER].name = "rx_non_member",
 	[WEFT_COUNT_RX_PORT_INACTIVE].name = "rx_port_inactive",
 	[WEFT_COUNT_TX_PORT_INACTIVE].name = "tx_port_inactive",

@@ -15,6 +15,7 @@
 #include "core/visit.h"
 
 struct weft_history;
+struct weft_injector;
 struct weft_key;
 struct weft_limiter;
 struct weft_origin;
@@ -132,6 +133,11 @@ struct weft_srq *weft_host_lock_srq(struct weft_qp *qp);
 void weft_host_unlock_srq(struct weft_srq *srq);
 /* The protection domain of the XRC SRQ with this number, or NULL if @qp may not use it. */
 const void *weft_host_srq_domain(struct weft_qp *qp, u32 srq_number);
+
+/* Injected faults. Nothing else is called under this lock. */
+
+void weft_host_lock_injector(struct weft_injector *injector);
+void weft_host_unlock_injector(struct weft_injector *injector);
 
 /* Completions, asynchronous events, counters and explanations. */
 

@@ -26,7 +26,7 @@ static bool is_repeat(const struct weft_explanation *old, const struct weft_why 
 		return true;
 	return old->why.qpn == why->qpn && old->owner.uid == owner->uid &&
 	       old->owner.pid == owner->pid &&
-	       (!weft_reason_is_refusal(why->reason) ||
+	       ((!weft_reason_is_refusal(why->reason) && why->reason < WEFT_REASON_INJECTED_VERB) ||
 		!memcmp(old->why.values, why->values, sizeof(why->values)));
 }
 
@@ -144,6 +144,7 @@ struct weft_why weft_why_dropped(enum weft_counter counter)
 		[WEFT_COUNT_RX_WRONG_ADDRESS] = { WEFT_REASON_WRONG_ADDRESS },
 		[WEFT_COUNT_RX_WRONG_INTERFACE] = { WEFT_REASON_WRONG_INTERFACE },
 		[WEFT_COUNT_RX_OVERRUN] = { WEFT_REASON_OVERRUN, true },
+		[WEFT_COUNT_INJECTED_FAULTS] = { WEFT_REASON_INJECTED_CUT },
 		[WEFT_COUNT_RX_NON_MEMBER] = { WEFT_REASON_NON_MEMBER, true },
 		[WEFT_COUNT_RX_PORT_INACTIVE] = { WEFT_REASON_PORT_INACTIVE, true },
 	};

@@ -6,12 +6,23 @@
 
 #include <linux/time64.h>
 
+#include "core/inject/delay_line.h"
 #include "core/poll.h"
 #include "core/queue/qp.h"
 
 #define STALL_PAUSE_NS		(200 * NSEC_PER_USEC)
 /* A live requester is never silent for more than a second. */
 #define REORDER_EXPIRY_NS	(2ULL * NSEC_PER_SEC)
+
+static bool take_next_packet(struct weft_visit *visit, struct weft_packet *packet,
+			     struct weft_origin *origin)
+{
+	if (likely(!visit->delay_line))
+		return weft_host_rx_next(visit, packet, origin);
+
+	weft_delay_line_read(visit, packet, origin);
+	return true;
+}
 
 /* A packet that awaits a page stays first in the inbox. */
 static enum weft_result receive_next_packet(struct weft_visit *visit)
@@ -21,7 +32,7 @@ static enum weft_result receive_next_packet(struct weft_visit *visit)
 	struct weft_origin origin;
 	struct weft_packet packet;
 
-	if (!weft_host_rx_next(visit, &packet, is_datagram ? &origin : NULL))
+	if (!take_next_packet(visit, &packet, is_datagram ? &origin : NULL))
 		weft_visit_spend(visit, WEFT_MAX_MTU);
 	else if (visit->is_requester)
 		result = weft_requester_receive(visit, &packet);
@@ -30,7 +41,10 @@ static enum weft_result receive_next_packet(struct weft_visit *visit)
 	else
 		result = weft_responder_receive(visit, &packet);
 
-	weft_host_rx_finish(visit, result != WEFT_AWAITS_PAGE);
+	if (likely(!visit->delay_line))
+		weft_host_rx_finish(visit, result != WEFT_AWAITS_PAGE);
+	else if (result != WEFT_AWAITS_PAGE)
+		weft_delay_line_pop(visit);
 	return result;
 }
 
@@ -64,7 +78,8 @@ static enum weft_resched drain_inbox(struct weft_visit *visit)
 		if (visit->is_requester && weft_requester_is_catching_up(qp))
 			return WEFT_RESCHED_THIS_CPU;
 
-		backlog = weft_host_rx_backlog(visit);
+		backlog = unlikely(visit->delay_line) ? weft_delay_line_backlog(visit) :
+							weft_host_rx_backlog(visit);
 		if (!backlog)
 			return WEFT_RESCHED_NONE;
 		/* A local peer goes back to the shortcut once the inbox is empty. */
@@ -158,14 +173,20 @@ void weft_visit_end(struct weft_visit *visit)
  */
 enum weft_resched weft_poll(struct weft_visit *visit)
 {
-	enum weft_resched resched = drain_inbox(visit);
+	enum weft_resched resched;
 
+	if (unlikely(visit->injector || visit->qp->delay_lines[visit->is_requester]))
+		weft_delay_line_open(visit);
+
+	resched = drain_inbox(visit);
 	if (resched != WEFT_RESCHED_OTHER_CPU)
 		resched = visit->is_requester ? poll_requester(visit, resched) :
 						poll_responder(visit, resched);
 	if (resched == WEFT_RESCHED_NONE && visit->again)
 		resched = belongs_on_poster_cpu(visit) ? WEFT_RESCHED_BACK_ON_POSTER_CPU :
 							 WEFT_RESCHED_THIS_CPU;
+	if (unlikely(visit->delay_line))
+		weft_delay_line_close(visit, resched == WEFT_RESCHED_AFTER_FAULT);
 	weft_visit_end(visit);
 	return resched;
 }

@@ -15,6 +15,8 @@
 /* What a packet with little or no payload takes from the budget, in bytes. */
 #define WEFT_MIN_PACKET_COST	512U
 
+struct weft_delay_line;
+struct weft_injector;
 struct weft_iovec;
 struct weft_qp;
 struct weft_region;
@@ -33,6 +35,7 @@ struct weft_visit {
 	struct weft_qp *qp;
 	struct weft_tx *tx;
 	struct weft_iovec *iovec;	/* scratch space for trains and the shortcut */
+	struct weft_injector *injector;	/* NULL unless faults are being injected */
 	u64 now_ns;		/* never 0, except that an IB responder needs no time */
 	int weight;		/* the whole budget, in bytes */
 	int budget;		/* what is left of it */
@@ -54,6 +57,7 @@ struct weft_visit {
 
 	/* Private to the core. */
 	struct weft_region *region;	/* from weft_host_get_region() */
+	struct weft_delay_line *delay_line;	/* if not NULL, packets come through it */
 	u32 *crc32c;		/* if not NULL, the running CRC of the bytes being read */
 	u16 reason;		/* the latest that was explained */
 	bool is_shortcut_target;	/* the sender's visit holds a region too */

@@ -7,6 +7,7 @@
 #include "crc/choice.h"
 #include "link/iwarp/outbox.h"
 #include "odp/mirror.h"
+#include "port/inject.h"
 #include "sched/endpoint.h"
 #include "sched/fault.h"
 #include "verbs/ah.h"
@@ -215,6 +216,18 @@ const void *weft_host_srq_domain(struct weft_qp *qp, u32 srq_number)
 	const struct weft_verbs_srq *srq = weft_verbs_srq_find(xrcd, srq_number);
 
 	return srq ? srq->ib.pd : NULL;
+}
+
+void weft_host_lock_injector(struct weft_injector *injector)
+	__acquires(injector)
+{
+	weft_port_lock_injector(container_of(injector, struct weft_port_injector, core));
+}
+
+void weft_host_unlock_injector(struct weft_injector *injector)
+	__releases(injector)
+{
+	weft_port_unlock_injector(container_of(injector, struct weft_port_injector, core));
 }
 
 bool weft_host_complete(struct weft_qp *qp, struct weft_cqe *cqe, bool solicited)

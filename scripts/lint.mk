@@ -6,7 +6,7 @@ LINTERS := $(addprefix lint-,structure checkpatch sparse format tidy scripts)
 # Most of clang-tidy's time goes on headers, so each of these folders is read as one file.
 TIDY_FOLDERS := $(addprefix tools/,admin debug doctor fabric run) lib/reasons tests/provider tests/sim tests/unit/fabric \
 	$(addprefix lib/device/,base cm daemon/server debug link net node port sched sysfs verbs) \
-	tests/native/device $(addprefix tests/guest/,fabric faults iwarp ofi verbs)
+	tests/native/device $(addprefix tests/guest/,debug fabric faults iwarp ofi verbs)
 TIDY_FOLDER_TARGETS := $(addprefix lint-tidy/,$(TIDY_FOLDERS))
 # Only this file of its folder is built with the core's shims.
 TIDY_ALONE := tools/doctor/query.cpp

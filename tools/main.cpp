@@ -11,6 +11,7 @@
 #include "admin/status.h"
 #include "admin/top.h"
 #include "debug/explain.h"
+#include "debug/fault.h"
 #include "doctor/doctor.h"
 #include "fabric/agent.h"
 #include "fabric/server.h"
@@ -34,6 +35,8 @@ struct Options {
     debug::ExplainOptions explain;
     std::optional<std::string> code;
     bool lists_codes = false;
+    debug::FaultOptions faults;
+    int pid = 0;
     std::string peer;
     std::optional<std::string> examined_program;
     run::Options run;
@@ -182,6 +185,28 @@ void add_explain(CLI::App& app, Options& options) {
     });
 }
 
+void add_seed(CLI::App& command, Options& options) {
+    command.add_option("--seed", options.faults.seed, "Strike the same packets as before")
+        ->type_name("N");
+}
+
+void add_fault(CLI::App& app, Options& options) {
+    CLI::App* command =
+        add_device_command(app, "fault", "Make a device fail while programs run", options);
+
+    command->add_option("NAME", options.link.name, "The device")->required();
+    command->add_option("SPEC", options.faults.specs, "Faults, which begin in this order")
+        ->required();
+    add_seed(*command, options);
+    command->add_option("--pid", options.pid, "Under \"weft run\", only for this process")
+        ->check(CLI::Range(1, INT_MAX));
+    command->footer(debug::kFaultForms);
+    command->callback([&options] {
+        admin::enter_netns(options.link.netns);
+        debug::inject_faults(options.link.name, options.faults, options.pid);
+    });
+}
+
 void add_run(CLI::App& app, Options& options) {
     CLI::App* command =
         app.add_subcommand("run", "Run a program with a device that needs no module and no root");
@@ -201,9 +226,18 @@ void add_run(CLI::App& app, Options& options) {
                       "The same, with what also happens to correct programs");
     command->add_flag("--strict", options.run.is_strict,
                       "Be the worst legal card, and report the program's mistakes");
+    command
+        ->add_option("--fault", options.faults.specs,
+                     "Inject a fault; \"weft fault --help\" lists them")
+        ->type_name("SPEC")
+        ->allow_extra_args(false);
+    add_seed(*command, options);
     command->footer(
         "After the options comes: -- PROGRAM [ARG]...\nWith no program, it runs a shell.");
-    command->callback([&options] { run::launch(options.run, options.program); });
+    command->callback([&options] {
+        options.run.faults = debug::encode_faults(options.faults);
+        run::launch(options.run, options.program);
+    });
 }
 
 // Takes the program of "weft run" off the end of `words`. The parser must not see its arguments.
@@ -219,7 +253,7 @@ std::span<char*> take_program(std::span<char*>& words) {
             words = all.first(i);
             return all.subspan(word == "--" ? i + 1 : i);
         }
-        if (word == "--interface" || word == "--port")
+        if (word == "--interface" || word == "--port" || word == "--fault" || word == "--seed")
             i++;
     }
     return {};
@@ -281,7 +315,7 @@ int main(int argc, char** argv) try {
     app.set_version_flag("--version", "weft " VERSION);
     app.require_subcommand(1);
     for (const auto add : {add_run, add_add, add_remove, add_set, add_restore, add_status, add_top,
-                           add_explain, add_doctor})
+                           add_explain, add_fault, add_doctor})
         add(app, options);
 
     CLI::App* fabric = app.add_subcommand("fabric", "Run an InfiniBand subnet");

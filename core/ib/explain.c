@@ -36,7 +36,8 @@ static void explain_cannot_serve(struct weft_visit *visit, const struct weft_pac
 		weft_explain(visit, BAD_OPCODE, packet->opcode);
 	else
 		weft_explain(visit, MISALIGNED,
-			     packet->traits & WEFT_IS_ATOMIC ? WEFT_WHY_ATOMIC : WEFT_WR_ATOMIC_WRITE,
+			     packet->traits & WEFT_IS_ATOMIC ? WEFT_WHY_ATOMIC :
+							       WEFT_WR_ATOMIC_WRITE,
 			     packet->address);
 }
 

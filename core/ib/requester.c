@@ -8,6 +8,7 @@
 #include <linux/kernel.h>
 
 #include "core/ib/train.h"
+#include "core/inject/queues.h"
 #include "core/queue/explain.h"
 #include "core/queue/key.h"
 #include "core/queue/qp.h"
@@ -193,6 +194,8 @@ bool weft_requester_begin(struct weft_visit *visit, struct weft_send *send)
 
 	send->started = true;
 	send->first_psn = requester->next_psn;
+	if (unlikely(visit->injector) && send->status == IB_WC_SUCCESS)
+		weft_inject_into_request(visit, send);
 	if (send->status == IB_WC_SUCCESS)
 		send->status = start_request(visit, send);
 	return true;

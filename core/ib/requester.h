@@ -6,6 +6,7 @@
 #include "core/ib/limiter.h"
 #include "core/ib/recovery.h"
 #include "core/ib/sack.h"
+#include "core/inject/injector.h"
 #include "core/queue/send_queue.h"
 #include "core/wire/headers.h"
 
@@ -16,6 +17,7 @@
 struct weft_requester {
 	struct weft_send_queue sq;
 	struct weft_limiter_share share;
+	struct weft_request_count injector_count;
 
 	/* A reset clears all from here on. */
 	u32 cursor;		/* the request that holds next_psn */

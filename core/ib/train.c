@@ -46,7 +46,8 @@ u32 weft_train_limit(const struct weft_qp *qp, const struct weft_packet *first)
 
 	if (first->traits & WEFT_IS_ONLY || first->payload_length != qp->mtu || first->congested ||
 	    qp->service != WEFT_SERVICE_RC || qp->is_xrc || first->opcode & WEFT_SERVICE_MASK ||
-	    !(first->traits & WEFT_HAS_PAYLOAD))
+	    !(first->traits & WEFT_HAS_PAYLOAD) ||
+	    qp->delay_lines[!!(first->traits & WEFT_IS_RESPONSE)])
 		return 1;
 
 	if (first->traits & WEFT_IS_RESPONSE)

@@ -138,6 +138,11 @@ void weft_explain_send(struct weft_visit *visit, const struct weft_send *send,
 	const struct weft_send_wqe *wqe = &send->wqe;
 	struct weft_buffers buffers = weft_send_buffers(qp, send);
 
+	if (send->is_injected && status == send->status) {
+		weft_explain(visit, INJECTED_STATUS, wqe->opcode, wqe->wr_id, status);
+		return;
+	}
+
 	switch (status) {
 	case IB_WC_LOC_PROT_ERR:
 		weft_explain_buffers(visit, &buffers, wqe->opcode);

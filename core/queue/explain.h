@@ -8,13 +8,15 @@
 
 #include <weft/reasons.h>
 
+#include "core/counters.h"
 #include "core/ib/responder.h"
 
 struct weft_send;
 
 /* Gives the host a reason and its values. The visit's next failed completion has that code. */
 #define weft_explain(visit, name, ...) \
-	weft_explain_why(visit, &(struct weft_why) { WEFT_REASON_##name, .values = { __VA_ARGS__ } })
+	weft_explain_why(visit, &(struct weft_why) { WEFT_REASON_##name, \
+						     .values = { __VA_ARGS__ } })
 /* The same, for what also happens to correct programs. */
 #define weft_explain_routine(visit, name, ...) \
 	weft_explain_why(visit, &(struct weft_why) { WEFT_REASON_##name, WEFT_WHY_ROUTINE, \

@@ -3,6 +3,7 @@
 
 #include <linux/string.h>
 
+#include "core/inject/delay_line.h"
 #include "core/queue/explain.h"
 #include "core/queue/qp.h"
 
@@ -10,6 +11,8 @@
 void weft_qp_release(struct weft_qp *qp)
 {
 	weft_sack_clear(qp);
+	weft_delay_line_free(qp, false);
+	weft_delay_line_free(qp, true);
 	weft_reorder_clear(qp, &qp->responder.requests);
 	weft_host_free_history(qp->responder.history);
 	qp->responder.history = NULL;

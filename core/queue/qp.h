@@ -43,6 +43,9 @@ struct weft_qp {
 	u8 max_peer_reads;
 	bool has_sack;	/* the peer's hello has offered SACK */
 
+	/* Indexed by is_requester, and owned by that half. Each is NULL unless it is in use. */
+	struct weft_delay_line *delay_lines[2];
+
 	struct weft_requester requester ____cacheline_aligned_in_smp;
 	struct weft_responder responder ____cacheline_aligned_in_smp;
 };

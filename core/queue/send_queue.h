@@ -16,7 +16,8 @@ struct weft_send {
 	u32 read_chunk;		/* the most packets that one READ request asks for */
 	u16 traits;		/* enum weft_trait, of the message as a whole */
 	u8 status;		/* reported once all earlier requests are complete */
-	bool started;
+	bool started : 1;
+	bool is_injected : 1;	/* its status is */
 	struct weft_send_wqe wqe;
 };
 

@@ -147,5 +147,12 @@ enum {
 #define WEFT_DOORBELL_ARMED	_IO(0x1b, 0xe3)
 /* Takes a struct weft_why, for a verb that was refused. The device keeps it with its own. */
 #define WEFT_DOORBELL_EXPLAIN	_IOW(0x1b, 0xe4, struct weft_why)
+/* Takes an enum weft_verb that is being called. Returns an errno for it to fail with, or 0. */
+#define WEFT_DOORBELL_CALL	_IO(0x1b, 0xe5)
+
+/* The doorbell can be mapped, only for reading. This is at its start. */
+struct weft_device_status {
+	__u32 fails_verbs;	/* by an injected fault; each verb should use WEFT_DOORBELL_CALL */
+};
 
 #endif /* WEFT_COMMANDS_H */

@@ -8,13 +8,19 @@
 
 /* Each command has WEFT_DEBUG_ATTR_NAME, for a device of the socket's namespace. */
 enum weft_debug_command {
-	/* For anyone. The reply has a WEFT_DEBUG_ATTR_EXPLANATION for each that the caller may see. */
+	/* For anyone. The reply has a WEFT_DEBUG_ATTR_EXPLANATION for each that it may see. */
 	WEFT_DEBUG_EXPLAIN = 1,
+	/*
+	 * Needs CAP_NET_ADMIN, and WEFT_DEBUG_ATTR_INJECTION. An event is for one QP, and fails
+	 * with ENOENT if that cannot have it.
+	 */
+	WEFT_DEBUG_INJECT,
 };
 
 enum weft_debug_attribute {
 	WEFT_DEBUG_ATTR_NAME = 1,
 	WEFT_DEBUG_ATTR_EXPLANATION,	/* struct weft_explanation, which may grow at its end */
+	WEFT_DEBUG_ATTR_INJECTION,	/* struct weft_injection */
 	WEFT_DEBUG_ATTRS
 };
 

@@ -111,30 +111,56 @@ enum weft_reason {
 	WEFT_REASON_TERMINATED		= 502,
 	WEFT_REASON_PORT_DOWN		= 503,
 
+	/* A fault was injected. The first six are in the order of enum weft_injection_kind. */
+	WEFT_REASON_INJECTED_LOSS	= 700,
+	WEFT_REASON_INJECTED_DAMAGE	= 701,
+	WEFT_REASON_INJECTED_CORRUPTION	= 702,
+	WEFT_REASON_INJECTED_DUPLICATE	= 703,
+	WEFT_REASON_INJECTED_REORDERING	= 704,
+	WEFT_REASON_INJECTED_DELAY	= 705,
+	WEFT_REASON_INJECTED_CUT	= 706,
+	WEFT_REASON_INJECTED_PORT_DOWN	= 707,
+	WEFT_REASON_INJECTED_STATUS	= 708,
+	WEFT_REASON_INJECTED_VERB	= 709,
+	WEFT_REASON_INJECTED_EVENT	= 710,
+	WEFT_REASON_INJECTED_REMOVAL	= 711,
+
 	WEFT_REASONS			= 1000
 };
 
-/* The verbs that a value can name, without "ibv_". New ones go at the end. */
-#define WEFT_VERBS(X) \
-	X(query_device) X(query_port) X(alloc_pd) X(dealloc_pd) X(alloc_parent_domain) \
-	X(alloc_td) X(dealloc_td) X(open_xrcd) X(close_xrcd) X(alloc_dm) X(free_dm) X(reg_mr) \
-	X(reg_dm_mr) X(reg_dmabuf_mr) X(rereg_mr) X(dereg_mr) X(advise_mr) X(alloc_mw) \
-	X(dealloc_mw) X(create_cq) X(create_cq_ex) X(resize_cq) X(modify_cq) X(destroy_cq) \
-	X(create_srq) X(create_srq_ex) X(get_srq_num) X(modify_srq) X(query_srq) X(destroy_srq) \
-	X(create_qp) X(create_qp_ex) X(open_qp) X(modify_qp) X(query_qp) X(destroy_qp) \
-	X(create_ah) X(destroy_ah) X(attach_mcast) X(detach_mcast) X(import_pd) X(import_mr) \
-	X(import_dm) X(query_rt_values_ex)
+/*
+ * The verbs that a value can name, without "ibv_". New ones go at the end. WEFT_VERBS(X) is an
+ * initializer, with the caller's X_NAME(name) for each verb and then any further arguments.
+ */
+#define WEFT_VERBS(as, ...) { \
+	as##_NAME(query_device), as##_NAME(query_port), as##_NAME(alloc_pd), \
+	as##_NAME(dealloc_pd), as##_NAME(alloc_parent_domain), as##_NAME(alloc_td), \
+	as##_NAME(dealloc_td), as##_NAME(open_xrcd), as##_NAME(close_xrcd), as##_NAME(alloc_dm), \
+	as##_NAME(free_dm), as##_NAME(reg_mr), as##_NAME(reg_dm_mr), as##_NAME(reg_dmabuf_mr), \
+	as##_NAME(rereg_mr), as##_NAME(dereg_mr), as##_NAME(advise_mr), as##_NAME(alloc_mw), \
+	as##_NAME(dealloc_mw), as##_NAME(create_cq), as##_NAME(create_cq_ex), \
+	as##_NAME(resize_cq), as##_NAME(modify_cq), as##_NAME(destroy_cq), \
+	as##_NAME(create_srq), as##_NAME(create_srq_ex), as##_NAME(get_srq_num), \
+	as##_NAME(modify_srq), as##_NAME(query_srq), as##_NAME(destroy_srq), \
+	as##_NAME(create_qp), as##_NAME(create_qp_ex), as##_NAME(open_qp), as##_NAME(modify_qp), \
+	as##_NAME(query_qp), as##_NAME(destroy_qp), as##_NAME(create_ah), as##_NAME(destroy_ah), \
+	as##_NAME(attach_mcast), as##_NAME(detach_mcast), as##_NAME(import_pd), \
+	as##_NAME(import_mr), as##_NAME(import_dm), as##_NAME(query_rt_values_ex), \
+	as##_NAME(post_send), as##_NAME(post_recv), as##_NAME(post_srq_recv), __VA_ARGS__ \
+}
 
-#define WEFT_VERB_CONSTANT(name)	WEFT_VERB_##name,
-enum weft_verb { WEFT_VERBS(WEFT_VERB_CONSTANT) WEFT_VERB_COUNT };
+#define WEFT_VERB_NAME(name)	WEFT_VERB_##name
+enum weft_verb WEFT_VERBS(WEFT_VERB, WEFT_VERB_COUNT);
 
 /* The same for the arguments that have limits. */
-#define WEFT_FIELDS(X) \
-	X(max_send_wr) X(max_recv_wr) X(max_send_sge) X(max_recv_sge) X(max_inline_data) X(cqe) \
-	X(comp_vector) X(max_wr) X(max_sge)
+#define WEFT_FIELDS(as, ...) { \
+	as##_NAME(max_send_wr), as##_NAME(max_recv_wr), as##_NAME(max_send_sge), \
+	as##_NAME(max_recv_sge), as##_NAME(max_inline_data), as##_NAME(cqe), \
+	as##_NAME(comp_vector), as##_NAME(max_wr), as##_NAME(max_sge), __VA_ARGS__ \
+}
 
-#define WEFT_FIELD_CONSTANT(name)	WEFT_FIELD_##name,
-enum weft_field { WEFT_FIELDS(WEFT_FIELD_CONSTANT) WEFT_FIELD_COUNT };
+#define WEFT_FIELD_NAME(name)	WEFT_FIELD_##name
+enum weft_field WEFT_FIELDS(WEFT_FIELD);
 
 /* A value that names a request is an enum ibv_wr_opcode, or one of these. */
 #define WEFT_WHY_RECEIVE	0x80

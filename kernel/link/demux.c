@@ -8,6 +8,7 @@
 #include <net/ipv6.h>
 
 #include "link/demux.h"
+#include "port/inject.h"
 #include "port/multicast.h"
 #include "port/namespace.h"
 #include "port/receive.h"
@@ -50,12 +51,26 @@ void weft_demux_count_stray(const struct net *net, const struct weft_link_ops *l
 				   counter == WEFT_COUNT_RX_UNKNOWN_QP ? weft_rx_dest_qpn(skb) : 0);
 }
 
+static noinline bool demux_sender_is_cut(const struct weft_endpoint *endpoint,
+					 const struct sk_buff *skb)
+{
+	struct in6_addr source, dest;
+
+	weft_flow_addresses(skb, &source, &dest);
+	return weft_port_cuts(endpoint->port, endpoint->qp.qpn, &source, weft_rx_packets_left(skb));
+}
+
 static void demux_enqueue(struct weft_endpoint *endpoint, struct sk_buff *skb,
 			  enum weft_urgency urgency)
 {
 	struct weft_task *task = weft_rx_cb(skb)->is_response ? &endpoint->requester :
 								&endpoint->responder;
 	u32 packets = weft_rx_packets_left(skb);
+
+	if (unlikely(weft_port_injector(endpoint->port)) && demux_sender_is_cut(endpoint, skb)) {
+		kfree_skb(skb);
+		return;
+	}
 
 	weft_port_count(endpoint->port, WEFT_COUNT_RX_PACKETS, packets);
 	weft_port_count(endpoint->port, WEFT_COUNT_RX_BYTES, weft_rx_bytes_left(skb));

@@ -6,6 +6,7 @@
 #include <net/ipv6.h>
 
 #include "core/wire/headers.h"
+#include "port/inject.h"
 #include "port/namespace.h"
 #include "port/port.h"
 
@@ -34,13 +35,18 @@ int weft_port_open(struct weft_port *port, struct net *net, struct net_device *n
 	err = weft_port_open_journal(port);
 	if (err)
 		goto free_inbox_bytes;
-	err = weft_namespace_add_port(port);
+	err = weft_port_open_injector(port);
 	if (err)
 		goto close_journal;
+	err = weft_namespace_add_port(port);
+	if (err)
+		goto close_injector;
 
 	netdev_hold(netdev, &port->netdev_tracker, GFP_KERNEL);
 	return 0;
 
+close_injector:
+	weft_port_close_injector(port);
 close_journal:
 	weft_port_close_journal(port);
 free_inbox_bytes:
@@ -58,6 +64,7 @@ void weft_port_close(struct weft_port *port)
 	WARN_ON(!list_empty(&port->addresses) || port->member_count);
 	WARN_ON(percpu_counter_sum(&port->inbox_bytes));
 	netdev_put(port->netdev, &port->netdev_tracker);
+	weft_port_close_injector(port);
 	weft_port_close_journal(port);
 	percpu_counter_destroy(&port->inbox_bytes);
 	free_percpu(port->counters);

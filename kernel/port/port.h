@@ -16,6 +16,8 @@
 
 struct weft_endpoint;
 struct weft_fabric;
+struct weft_injector;
+struct weft_port_injector;
 struct weft_port_journal;
 
 struct weft_port_counters {
@@ -40,6 +42,10 @@ struct weft_port {
 	struct list_head node;			/* in its namespace; RCU */
 	struct weft_port_counters __percpu *counters;
 	struct weft_port_journal *journal;
+	struct weft_port_injector *injector;
+	/* These two follow the injector, and change under its lock. */
+	struct weft_injector *active_injector;
+	bool is_held_down;
 	u32 mtu;				/* the active one, in payload bytes */
 	u16 pkeys[WEFT_MAX_PKEYS];		/* RoCE has only the first */
 

@@ -10,6 +10,7 @@
 #include <net/sock.h>
 
 #include "crc/section.h"
+#include "port/inject.h"
 #include "port/namespace.h"
 #include "port/pages.h"
 #include "port/port.h"
@@ -58,7 +59,7 @@ static u32 tx_ip_size(const struct weft_flow *flow, u32 segment_size)
 
 static void tx_drop_batch(const struct weft_tx *tx, enum weft_counter counter)
 {
-	weft_port_drop_for(tx->port, counter, tx->batch.packets, tx->path->local_qpn, 0);
+	weft_port_drop_for(tx->port, counter, tx->batch.packets, tx->sender->qpn, 0);
 }
 
 static bool tx_fits_route(const struct weft_tx *tx, struct sk_buff *skb,
@@ -117,6 +118,9 @@ void weft_tx_send_copy(struct weft_tx *tx, struct sk_buff *skb, const struct wef
 	struct weft_headers headers;
 	struct sk_buff *copy;
 
+	if (weft_port_cuts(tx->port, tx->sender->qpn, &flow->dest, 1))
+		return;
+
 	weft_route_get(&route, tx->port, flow);
 	copy = __pskb_copy(skb, weft_route_headroom(&route), GFP_ATOMIC | __GFP_NOWARN);
 	if (!copy) {
@@ -136,7 +140,8 @@ bool weft_tx_send_batch(struct weft_tx *tx, struct sk_buff *skb)
 	const struct weft_route *route = &tx->sender->route;
 	const struct weft_batch *batch = &tx->batch;
 
-	if (!tx_fits_route(tx, skb, route->dst, tx->flow))
+	if (weft_port_cuts(tx->port, tx->sender->qpn, &tx->flow->dest, batch->packets) ||
+	    !tx_fits_route(tx, skb, route->dst, tx->flow))
 		return false;
 
 	if (batch->packets > 1) {

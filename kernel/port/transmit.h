@@ -13,6 +13,7 @@ struct weft_sender {
 	struct socket *wmem_socket;	/* counts bytes queued in the stack, or NULL */
 	struct weft_route route;
 	u64 bytes_sent;
+	u32 qpn;
 	u32 xps_cpu;			/* the CPU whose transmit queue it uses */
 	u16 next_ip_id;
 	bool sends_datagrams;

@@ -59,6 +59,8 @@ int weft_endpoint_publish(struct weft_endpoint *endpoint)
 
 	weft_endpoint_pause(endpoint);
 	endpoint->qp.qpn = endpoint->entry.id;
+	endpoint->requester.sender.qpn = endpoint->entry.id;
+	endpoint->responder.sender.qpn = endpoint->entry.id;
 	endpoint->requester.sender.xps_cpu = xps_cpu;
 	endpoint->responder.sender.xps_cpu = xps_cpu;
 	weft_endpoint_resume(endpoint);
@@ -73,6 +75,7 @@ int weft_endpoint_publish_special(struct weft_endpoint *endpoint, u32 qpn)
 		return -EBUSY;
 
 	endpoint->qp.qpn = qpn;
+	endpoint->requester.sender.qpn = qpn;
 	endpoint->requester.sender.sends_smps = qpn == WEFT_SMI_QPN;
 	rcu_assign_pointer(endpoint->port->special[qpn], endpoint);
 	return 0;
@@ -296,7 +299,8 @@ void weft_endpoint_drop_stranger(const struct weft_endpoint *endpoint,
 				 const struct in6_addr *sender, const struct in6_addr *peer,
 				 u32 packets)
 {
-	struct weft_why why = weft_why_stranger(&endpoint->qp, (const u8 *)sender, (const u8 *)peer);
+	struct weft_why why = weft_why_stranger(&endpoint->qp, (const u8 *)sender,
+						(const u8 *)peer);
 
 	weft_endpoint_drop(endpoint, peer ? WEFT_COUNT_RX_WRONG_ADDRESS : WEFT_COUNT_RX_WRONG_STATE,
 			   &why, packets);

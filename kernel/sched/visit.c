@@ -4,6 +4,7 @@
 #include "base/cpu_lock.h"
 #include "core/ib/train.h"
 #include "crc/section.h"
+#include "port/inject.h"
 #include "port/receive.h"
 #include "port/trace.h"
 #include "sched/endpoint.h"
@@ -24,6 +25,7 @@ static struct weft_visit *init_visit(struct weft_task_visit *visit, struct weft_
 		.qp = &task->endpoint->qp,
 		.tx = &visit->tx,
 		.iovec = this_cpu_ptr(&iovecs),
+		.injector = weft_port_injector(task->endpoint->port),
 		.weight = WEFT_VISIT_BUDGET,
 		.budget = WEFT_VISIT_BUDGET,
 		.is_requester = weft_is_requester(task),
@@ -52,7 +54,8 @@ struct weft_visit *weft_visit_open(struct weft_task *task, bool is_shortcut_targ
 		visit->now_ns = ktime_get_ns();
 		visit->is_on_poster_cpu = READ_ONCE(endpoint->poster_cpu) == smp_processor_id();
 	}
-	visit->peer_is_local = !is_shortcut_target && weft_endpoint_takes_shortcut(endpoint);
+	visit->peer_is_local = !is_shortcut_target && weft_endpoint_takes_shortcut(endpoint) &&
+			       !visit->injector;
 
 	weft_qp_set_sack(&endpoint->qp, path && READ_ONCE(path->has_sack));
 	weft_qp_set_pkey(&endpoint->qp, weft_port_pkey(endpoint->port, endpoint->qp.pkey_index));

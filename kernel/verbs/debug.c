@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Gives the weft command a device's explanations. They hold addresses and keys, so not to all. */
+/* Takes the weft command's requests for a device's explanations, and for faults. */
 
 #include <linux/module.h>
 #include <linux/pid_namespace.h>
@@ -9,6 +9,7 @@
 #include "port/namespace.h"
 #include "verbs/debug.h"
 #include "verbs/device.h"
+#include "verbs/inject.h"
 
 static struct genl_family debug_family;
 
@@ -33,7 +34,10 @@ static struct weft_device *debug_get_device(const struct net *net, const struct 
 	return found;
 }
 
-/* The root of a container sees only the users that it maps, and never the kernel's own QPs. */
+/*
+ * Explanations hold addresses and keys.
+ * The root of a container sees only the users that it maps, and never the kernel's own QPs.
+ */
 static bool debug_may_see(const struct sk_buff *request, const struct weft_explanation *explanation)
 {
 	struct user_namespace *user_ns = sock_net(request->sk)->user_ns;
@@ -86,6 +90,17 @@ static int debug_explain(struct weft_device *device, const struct sk_buff *reque
 	return genlmsg_reply(reply, info);
 }
 
+static int debug_inject(struct weft_device *device, struct genl_info *info)
+{
+	struct weft_injection injection;
+
+	if (GENL_REQ_ATTR_CHECK(info, WEFT_DEBUG_ATTR_INJECTION))
+		return -EINVAL;
+
+	nla_memcpy(&injection, info->attrs[WEFT_DEBUG_ATTR_INJECTION], sizeof(injection));
+	return weft_device_inject(device, &injection);
+}
+
 static int debug_doit(struct sk_buff *request, struct genl_info *info)
 {
 	struct weft_device *device;
@@ -98,17 +113,20 @@ static int debug_doit(struct sk_buff *request, struct genl_info *info)
 	if (!device)
 		return -ENODEV;
 
-	err = debug_explain(device, request, info);
+	err = info->genlhdr->cmd == WEFT_DEBUG_INJECT ? debug_inject(device, info) :
+							debug_explain(device, request, info);
 	ib_device_put(&device->ib);
 	return err;
 }
 
 static const struct nla_policy debug_policy[WEFT_DEBUG_ATTRS] = {
 	[WEFT_DEBUG_ATTR_NAME] = { .type = NLA_NUL_STRING, .len = IB_DEVICE_NAME_MAX - 1 },
+	[WEFT_DEBUG_ATTR_INJECTION] = NLA_POLICY_EXACT_LEN(sizeof(struct weft_injection)),
 };
 
 static const struct genl_small_ops debug_commands[] = {
 	{ .cmd = WEFT_DEBUG_EXPLAIN, .doit = debug_doit },
+	{ .cmd = WEFT_DEBUG_INJECT, .doit = debug_doit, .flags = GENL_ADMIN_PERM },
 };
 
 static struct genl_family debug_family __ro_after_init = {

@@ -11,6 +11,7 @@
 #define UVERBS_MODULE_NAME weft
 #include <rdma/uverbs_named_ioctl.h>
 
+#include "port/inject.h"
 #include "sched/endpoint.h"
 #include "sched/pool.h"
 #include "verbs/context.h"
@@ -101,6 +102,20 @@ static long doorbell_explain(const struct weft_doorbell *doorbell, const void __
 	return port ? 0 : -EIO;
 }
 
+static long doorbell_note_call(const struct weft_doorbell *doorbell, unsigned long verb)
+{
+	struct weft_port *port;
+	long result = -EIO;
+
+	rcu_read_lock();
+	port = rcu_dereference(doorbell->port);
+	if (port)
+		result = weft_port_inject_into_call(port, verb,
+						    weft_account_owner(doorbell->account));
+	rcu_read_unlock();
+	return result;
+}
+
 static long doorbell_ioctl(struct file *file, unsigned int command, unsigned long argument)
 {
 	struct weft_doorbell *doorbell =
@@ -112,16 +127,46 @@ static long doorbell_ioctl(struct file *file, unsigned int command, unsigned lon
 	}
 	if (command == WEFT_DOORBELL_EXPLAIN)
 		return doorbell_explain(doorbell, (const void __user *)argument);
+	if (command == WEFT_DOORBELL_CALL)
+		return doorbell_note_call(doorbell, argument);
 	if (command != WEFT_DOORBELL_SEND && command != WEFT_DOORBELL_RECV)
 		return -ENOTTY;
 
 	return doorbell_ring(doorbell, command == WEFT_DOORBELL_SEND, argument);
 }
 
+/* The file is open only for reading, so a shared mapping can never be made writable. */
+static int doorbell_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct weft_doorbell *doorbell =
+		container_of(file->private_data, struct weft_doorbell, object);
+	struct page *status = NULL;
+	struct weft_port *port;
+	int err;
+
+	if (vma->vm_flags & VM_MAYWRITE || vma->vm_pgoff || vma_pages(vma) != 1)
+		return -EINVAL;
+
+	rcu_read_lock();
+	port = rcu_dereference(doorbell->port);
+	if (port) {
+		status = port->injector->status;
+		get_page(status);
+	}
+	rcu_read_unlock();
+	if (!status)
+		return -EIO;
+
+	err = vm_insert_page(vma, vma->vm_start, status);
+	put_page(status);
+	return err;
+}
+
 static const struct file_operations doorbell_operations = {
 	.owner = THIS_MODULE,
 	.unlocked_ioctl = doorbell_ioctl,
 	.compat_ioctl = doorbell_ioctl,
+	.mmap = doorbell_mmap,
 	.release = uverbs_uobject_fd_release,
 };
 

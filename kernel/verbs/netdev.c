@@ -95,7 +95,7 @@ static void netdev_follow_state(struct weft_device *device)
 		weft_port_explain(&device->port,
 				  &(struct weft_why) { WEFT_REASON_PORT_DOWN, WEFT_WHY_PUBLIC },
 				  NULL, 1);
-	if (device->active != was_active)
+	if (device->active != was_active && !READ_ONCE(device->port.is_held_down))
 		raise_port_event(device, device->active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR);
 }
 

@@ -9,6 +9,7 @@
 #include "port/multicast.h"
 #include "verbs/context.h"
 #include "verbs/device.h"
+#include "verbs/inject.h"
 #include "verbs/query.h"
 
 /* The values of the RDMA core's enums, which lack these in older kernels. */
@@ -145,6 +146,7 @@ int weft_query_port(struct ib_device *ib, u32 port, struct ib_port_attr *attr)
 	attr->pkey_tbl_len = 1;
 	attr->max_vl_num = 1;
 	query_port_rate(READ_ONCE(device->speed_mbps), attr);
+	weft_device_hold_port_down(ib, attr);
 	return 0;
 }
 

@@ -2,6 +2,7 @@
 #include "context.h"
 
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -64,6 +65,15 @@ ibv_device_attr from_kernel(const ib_uverbs_query_device_resp& device) {
     return attributes;
 }
 
+// For a module that has no status to map.
+weft_device_status no_status;
+
+weft_device_status* map_status(int doorbell_fd) {
+    void* status = mmap(nullptr, sizeof(no_status), PROT_READ, MAP_SHARED, doorbell_fd, 0);
+
+    return status == MAP_FAILED ? &no_status : static_cast<weft_device_status*>(status);
+}
+
 // The library goes on to open a file for the context's events.
 int set_up(ibv_context* context, uint16_t method_id, uint16_t vectors_id) {
     Method method(UVERBS_OBJECT_DEVICE, method_id);
@@ -74,13 +84,20 @@ int set_up(ibv_context* context, uint16_t method_id, uint16_t vectors_id) {
 
     auto* self = new (abi::context_data(context))
         Context{.is_imported = method_id == UVERBS_METHOD_QUERY_CONTEXT};
-    return open_doorbell(context, self->doorbell_fd);
+    if (const int error = open_doorbell(context, self->doorbell_fd))
+        return error;
+    self->status = map_status(self->doorbell_fd);
+    return 0;
 }
 
 }  // namespace
 
 int Context::ring(unsigned long doorbell, uint32_t qp_num) const noexcept {
     return ioctl(doorbell_fd, doorbell, static_cast<unsigned long>(qp_num)) == 0 ? 0 : errno;
+}
+
+int Context::ask_about_call(weft_verb verb) const noexcept {
+    return std::max(ioctl(doorbell_fd, WEFT_DOORBELL_CALL, static_cast<unsigned long>(verb)), 0);
 }
 
 // On Linux 7 the older command fails if it is sent by ioctl.
@@ -94,6 +111,8 @@ int import_context(ibv_context* context) {
 
 void close_context(ibv_context* context) {
     Context::of(context).arenas.abandon();
+    if (Context::of(context).status != &no_status)
+        munmap(Context::of(context).status, sizeof(no_status));
     close(Context::of(context).doorbell_fd);
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <infiniband/verbs.h>
+#include <weft/commands.h>
 
 #include <atomic>
 
@@ -20,6 +21,15 @@ struct Context {
     // Tells the kernel of new requests. Returns 0 or an errno.
     [[nodiscard]] int ring(unsigned long doorbell, uint32_t qp_num) const noexcept;
 
+    // The errno with which an injected fault fails this call of `verb`, or 0.
+    [[nodiscard]] int injected_error(weft_verb verb) const noexcept {
+        if (!std::atomic_ref(status->fails_verbs).load(std::memory_order_relaxed)) [[likely]]
+            return 0;
+        return ask_about_call(verb);
+    }
+    [[nodiscard, gnu::cold]] int ask_about_call(weft_verb verb) const noexcept;
+
+    weft_device_status* status;  // never null, and only for reading
     int doorbell_fd;
     bool is_imported;
     std::atomic<bool> has_made_qp;

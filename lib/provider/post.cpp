@@ -92,12 +92,16 @@ int post_sends(Qp& qp, ibv_send_wr* first, ibv_send_wr** bad_request,
 }  // namespace
 
 int post_send(ibv_qp* qp, ibv_send_wr* first, ibv_send_wr** bad_request) noexcept {
+    if (const int error = Context::of(qp->context).injected_error(WEFT_VERB_post_send))
+        return reject(first, bad_request, error);
     return post_sends(Qp::of(qp), first, bad_request, IBV_MW_TYPE_2);
 }
 
 int post_recv(ibv_qp* verbs_qp, ibv_recv_wr* first, ibv_recv_wr** bad_request) noexcept {
     Qp& qp = Qp::of(verbs_qp);
 
+    if (const int error = Context::of(verbs_qp->context).injected_error(WEFT_VERB_post_recv))
+        return reject(first, bad_request, error);
     if (!qp.accepts_receives()) [[unlikely]]
         return reject(first, bad_request, qp.refuse_all(WEFT_WHY_RECEIVE));
     qp.recv.begin();

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <type_traits>
 
+#include "context.h"
 #include "explain.h"
 
 namespace weft {
@@ -40,15 +41,25 @@ ibv_context* context_of(Object* object) {
         return object->context;
 }
 
-// The provider's `Function`, which also explains its failures.
+// The provider's `Function`, which also explains its failures, and fails on demand.
 template <weft_verb Verb, auto Function, typename Object, typename... Arguments>
 auto explained(Object* object, Arguments... arguments) -> decltype(Function(object, arguments...)) {
     // A verb may free its object.
     ibv_context* const context = context_of(object);
-    const auto result = Function(object, arguments...);
+    using Result = decltype(Function(object, arguments...));
+
+    if (const int error = Context::of(context).injected_error(Verb)) [[unlikely]] {
+        errno = error;
+        if constexpr (std::is_pointer_v<Result>)
+            return nullptr;
+        else
+            return error;
+    }
+
+    const Result result = Function(object, arguments...);
     Refusal refusal = {Verb, 0, context};
 
-    if constexpr (std::is_pointer_v<decltype(result)>)
+    if constexpr (std::is_pointer_v<Result>)
         refusal.error = result ? 0 : errno;
     else
         refusal.error = result;

@@ -2,6 +2,7 @@
 #include "srq.h"
 
 #include "command.h"
+#include "context.h"
 #include "cq.h"
 #include "object.h"
 #include "work_queue.h"
@@ -176,6 +177,10 @@ int destroy_srq(ibv_srq* verbs_srq) {
 int post_srq_recv(ibv_srq* verbs_srq, ibv_recv_wr* first, ibv_recv_wr** bad_request) noexcept {
     Srq& srq = Srq::of(verbs_srq);
 
+    if (const int error = Context::of(srq.context).injected_error(WEFT_VERB_post_srq_recv)) {
+        *bad_request = first;
+        return error;
+    }
     srq.queue.begin();
     const int error = add_receives(srq, srq.queue, srq.max_sge, first, bad_request);
     srq.queue.commit();

@@ -58,6 +58,7 @@ int complete(ibv_qp_ex* verbs_qp) noexcept {
     Qp& qp = Qp::of(verbs_qp);
 
     finish_request(qp);
+    note(qp, Context::of(qp.qp_base.context).injected_error(WEFT_VERB_post_send));
     if (const int error = qp.batch.error) [[unlikely]] {
         qp.send.abort();
         return error;

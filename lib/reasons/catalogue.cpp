@@ -442,6 +442,62 @@ Words words_for(unsigned int code) {
                 "The device can neither send nor receive.",
                 "Look at \"ip link\". RC QPs go on if the port is back before their retries run "
                 "out."};
+    case WEFT_REASON_INJECTED_LOSS:
+        return {"an injected fault loses the packet with PSN {0}, by seed {1}",
+                "The fault \"lose\" has struck an arriving packet.",
+                "Give the same --seed to repeat its choices. \"weft fault NAME clear\" ends all "
+                "faults."};
+    case WEFT_REASON_INJECTED_DAMAGE:
+        return {"an injected fault damages the packet with PSN {0}, by seed {1}",
+                "The fault \"damage\" has struck an arriving packet.",
+                "Give the same --seed to repeat its choices. \"weft fault NAME clear\" ends all "
+                "faults."};
+    case WEFT_REASON_INJECTED_CORRUPTION:
+        return {"an injected fault flips a bit of the data in the packet with PSN {0}, by seed {1}",
+                "The fault \"corrupt\" has struck an arriving packet.",
+                "Give the same --seed to repeat its choices. \"weft fault NAME clear\" ends all "
+                "faults."};
+    case WEFT_REASON_INJECTED_DUPLICATE:
+        return {"an injected fault repeats the packet with PSN {0}, by seed {1}",
+                "The fault \"duplicate\" has struck an arriving packet.",
+                "Give the same --seed to repeat its choices. \"weft fault NAME clear\" ends all "
+                "faults."};
+    case WEFT_REASON_INJECTED_REORDERING:
+        return {"an injected fault holds back the packet with PSN {0}, by seed {1}",
+                "The fault \"reorder\" has struck an arriving packet.",
+                "Give the same --seed to repeat its choices. \"weft fault NAME clear\" ends all "
+                "faults."};
+    case WEFT_REASON_INJECTED_DELAY:
+        return {"an injected fault delays the packet with PSN {0} by {2:us}",
+                "The fault \"delay\" holds each arriving packet.",
+                "A delay that is longer than all of a QP's retries fails it. \"weft fault NAME "
+                "clear\" ends all faults."};
+    case WEFT_REASON_INJECTED_CUT:
+        return {"a packet is dropped, since an injected fault has cut its way",
+                "The fault \"cut\" or \"port=down\" lets nothing through, in either direction.",
+                "\"restore\" and \"port=up\" undo them. RC QPs go on if that comes before their "
+                "retries run out."};
+    case WEFT_REASON_INJECTED_PORT_DOWN:
+        return {"an injected fault has taken the port down", "The fault \"port=down\" is in force.",
+                "\"port=up\" undoes it."};
+    case WEFT_REASON_INJECTED_STATUS:
+        return {"an injected fault fails the {0:request} with wr_id {1:hex}, as {2:status}",
+                "The fault \"request\" has failed a request, of which nothing was sent.",
+                "The QP has failed as it would for the real cause. \"weft fault NAME clear\" ends "
+                "all faults."};
+    case WEFT_REASON_INJECTED_VERB:
+        return {"an injected fault fails {0:verb}: {1:errno}",
+                "The fault \"verb\" has failed a call, which had no effect.",
+                "\"weft fault NAME clear\" ends all faults."};
+    case WEFT_REASON_INJECTED_EVENT:
+        return {"an injected fault raises {0:event}",
+                "The fault \"event\" has raised an asynchronous event.",
+                "An event that reports an error leaves its QP, CQ or SRQ broken, as the real cause "
+                "would."};
+    case WEFT_REASON_INJECTED_REMOVAL:
+        return {"an injected fault has removed the device",
+                "The fault \"remove\" has taken the device from this process.",
+                "Every verb now fails with EIO."};
     case WEFT_REASON_NONE:
     case WEFT_REASONS:
         break;

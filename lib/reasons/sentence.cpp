@@ -7,15 +7,16 @@
 #include <array>
 #include <charconv>
 #include <cstring>
-#include <initializer_list>
+#include <span>
 #include <string_view>
 
+#include "names.h"
 #include "reasons.h"
 
 namespace weft::reasons {
 namespace {
 
-using Names = std::initializer_list<const char*>;
+using Names = std::span<const char* const>;
 
 std::string hex(uint64_t value) {
     std::array<char, 16> digits{};
@@ -25,8 +26,8 @@ std::string hex(uint64_t value) {
 }
 
 std::string name_of(uint64_t value, Names names, const char* other) {
-    if (value < names.size() && *std::data(names)[value])
-        return std::data(names)[value];
+    if (value < names.size() && *names[value])
+        return names[value];
     return other + (' ' + std::to_string(value));
 }
 
@@ -34,10 +35,10 @@ std::string flags_of(uint64_t mask, const char* prefix, Names names) {
     std::string text;
 
     for (size_t bit = 0; bit < names.size(); bit++) {
-        if (!(mask >> bit & 1) || !*std::data(names)[bit])
+        if (!(mask >> bit & 1) || !*names[bit])
             continue;
         mask ^= uint64_t{1} << bit;
-        text.append(text.empty() ? "" : " | ").append(prefix).append(std::data(names)[bit]);
+        text.append(text.empty() ? "" : " | ").append(prefix).append(names[bit]);
     }
     if (text.empty())
         return hex(mask);
@@ -47,43 +48,43 @@ std::string flags_of(uint64_t mask, const char* prefix, Names names) {
 std::string request_name(uint64_t opcode) {
     if (opcode == WEFT_WHY_RECEIVE || opcode == WEFT_WHY_ATOMIC)
         return opcode == WEFT_WHY_RECEIVE ? "receive" : "atomic";
-    return name_of(
-        opcode,
-        {"WRITE", "WRITE with immediate", "SEND", "SEND with immediate", "READ", "compare-and-swap",
-         "fetch-and-add", "local invalidation", "window bind", "SEND with invalidate", "",
-         "READ with invalidate", "", "", "flush", "atomic write"},
-        "opcode");
+    return name_of(opcode,
+                   std::array{"WRITE", "WRITE with immediate", "SEND", "SEND with immediate",
+                              "READ", "compare-and-swap", "fetch-and-add", "local invalidation",
+                              "window bind", "SEND with invalidate", "", "READ with invalidate", "",
+                              "", "flush", "atomic write"},
+                   "opcode");
 }
 
 std::string attribute_names(uint64_t mask) {
     return flags_of(mask, "IBV_QP_",
-                    {"STATE",
-                     "CUR_STATE",
-                     "EN_SQD_ASYNC_NOTIFY",
-                     "ACCESS_FLAGS",
-                     "PKEY_INDEX",
-                     "PORT",
-                     "QKEY",
-                     "AV",
-                     "PATH_MTU",
-                     "TIMEOUT",
-                     "RETRY_CNT",
-                     "RNR_RETRY",
-                     "RQ_PSN",
-                     "MAX_QP_RD_ATOMIC",
-                     "ALT_PATH",
-                     "MIN_RNR_TIMER",
-                     "SQ_PSN",
-                     "MAX_DEST_RD_ATOMIC",
-                     "PATH_MIG_STATE",
-                     "CAP",
-                     "DEST_QPN"});
+                    std::array{"STATE",
+                               "CUR_STATE",
+                               "EN_SQD_ASYNC_NOTIFY",
+                               "ACCESS_FLAGS",
+                               "PKEY_INDEX",
+                               "PORT",
+                               "QKEY",
+                               "AV",
+                               "PATH_MTU",
+                               "TIMEOUT",
+                               "RETRY_CNT",
+                               "RNR_RETRY",
+                               "RQ_PSN",
+                               "MAX_QP_RD_ATOMIC",
+                               "ALT_PATH",
+                               "MIN_RNR_TIMER",
+                               "SQ_PSN",
+                               "MAX_DEST_RD_ATOMIC",
+                               "PATH_MIG_STATE",
+                               "CAP",
+                               "DEST_QPN"});
 }
 
 std::string access_names(uint64_t mask) {
     return flags_of(mask, "IBV_ACCESS_",
-                    {"LOCAL_WRITE", "REMOTE_WRITE", "REMOTE_READ", "REMOTE_ATOMIC", "MW_BIND",
-                     "ZERO_BASED", "ON_DEMAND", "HUGETLB", "FLUSH_GLOBAL"});
+                    std::array{"LOCAL_WRITE", "REMOTE_WRITE", "REMOTE_READ", "REMOTE_ATOMIC",
+                               "MW_BIND", "ZERO_BASED", "ON_DEMAND", "HUGETLB", "FLUSH_GLOBAL"});
 }
 
 // It takes two values, the high half first.
@@ -96,8 +97,6 @@ std::string address_text(const __u64* halves) {
                      reinterpret_cast<const char*>(bytes.data()) + (is_ipv4 ? 12 : 0), text.data(),
                      text.size());
 }
-
-#define WEFT_NAME(name) #name,
 
 std::string show(std::string_view kind, const __u64* values) {
     constexpr uint64_t kMillisecond = 1'000'000;
@@ -114,15 +113,23 @@ std::string show(std::string_view kind, const __u64* values) {
     if (kind == "errno")
         return std::strerror(static_cast<int>(value));
     if (kind == "verb")
-        return "ibv_" + name_of(value, {WEFT_VERBS(WEFT_NAME)}, "verb");
+        return "ibv_" + name_of(value, kVerbNames, "verb");
+    if (kind == "status")
+        return "IBV_WC_" + name_of(value, kStatusNames, "status");
+    if (kind == "event")
+        return "IBV_EVENT_" + name_of(value, kEventNames, "event");
+    if (kind == "us")
+        return value % 1000 ? std::to_string(value) + " us" : std::to_string(value / 1000) + " ms";
     if (kind == "field")
-        return name_of(value, {WEFT_FIELDS(WEFT_NAME)}, "field");
+        return name_of(value, std::array WEFT_FIELDS(WEFT_QUOTED), "field");
     if (kind == "state")
-        return name_of(value, {"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"}, "state");
+        return name_of(value, std::array{"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"},
+                       "state");
     if (kind == "type")
-        return name_of(value, {"", "", "RC", "UC", "UD", "", "", "", "", "XRC", "XRC"}, "type");
+        return name_of(value, std::array{"", "", "RC", "UC", "UD", "", "", "", "", "XRC", "XRC"},
+                       "type");
     if (kind == "service")
-        return name_of(value >> 5, {"RC", "UC", "RD", "UD", "CNP", "XRC"}, "service");
+        return name_of(value >> 5, std::array{"RC", "UC", "RD", "UD", "CNP", "XRC"}, "service");
     if (kind == "queue")
         return value == WEFT_WHY_RECEIVE ? "receive" : "send";
     if (kind == "request")

@@ -250,3 +250,11 @@ void weft_host_explain(struct weft_qp *qp, const struct weft_why *why)
 	assert(why->reason && why->qpn == qp->qpn);
 	host_qp_of(qp)->why = *why;
 }
+
+void weft_host_lock_injector(struct weft_injector *injector)
+{
+}
+
+void weft_host_unlock_injector(struct weft_injector *injector)
+{
+}

@@ -59,6 +59,7 @@ struct host_qp {
 	struct host_srq *srq;
 	struct host_cq cq;
 	u32 events;
+	struct weft_injector *injector;
 	struct weft_why why;		/* the latest */
 	struct ib_qp_attr attr;		/* as given to host_qp_connect() */
 	struct host_task requester;

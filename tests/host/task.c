@@ -27,6 +27,7 @@ static void begin_visit(struct host_task *task, u64 now_ns, enum host_context co
 		.qp = &qp->core,
 		.tx = qp->tx,
 		.iovec = &qp->iovec,
+		.injector = qp->injector,
 		.now_ns = is_requester ? now_ns : 0,
 		.weight = qp->budget,
 		.budget = qp->budget,

@@ -2,7 +2,7 @@
 #
 # The cases that run under "weft run", with no guest.
 
-NATIVE_PROGRAMS := $(addprefix $(BUILD)/tests/,verbs-test faults-test ofi-test mpi-test) $(BUILD)/storage/unpacked
+NATIVE_PROGRAMS := $(addprefix $(BUILD)/tests/,verbs-test faults-test debug-test ofi-test mpi-test) $(BUILD)/storage/unpacked
 include $(filter-out %/build.mk,$(wildcard tests/native/*.mk))
 
 GUEST_PROGRAMS += user-tree

@@ -303,8 +303,11 @@ extern "C" int __wrap_ioctl(int /*fd*/, unsigned long request, ...) {
     return error ? -1 : 0;
 }
 
-extern "C" void* __wrap_mmap64(void* /*address*/, size_t size, int /*protection*/, int /*flags*/,
+extern "C" void* __wrap_mmap64(void* /*address*/, size_t size, int protection, int /*flags*/,
                                int /*fd*/, off64_t offset) {
+    // The device's status, with no fault injected.
+    if (protection == PROT_READ)
+        return mmap(nullptr, size, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return weft::test::running->on_mmap(size, offset);
 }
 // NOLINTEND(bugprone-reserved-identifier)

@@ -149,18 +149,6 @@ void reconcile(Link& link, const DeviceList& persistent) {
                         earlier->name, earlier->interface));
 }
 
-void delete_device(const std::string& name) {
-    RdmaNetlink rdma;
-    const auto devices = rdma.devices();
-
-    try {
-        if (devices.contains(name))
-            rdma.delete_link(devices.at(name));
-    } catch (const std::system_error& error) {
-        throw std::system_error(error.code(), "cannot remove " + name);
-    }
-}
-
 // A persistent device needs no --netns, since its line names the namespace.
 void enter_netns_of(const std::optional<Link>& persistent, const std::string& netns) {
     if (!persistent)
@@ -217,6 +205,18 @@ void warn_of_hazards(const Link& link, const std::optional<Hazard>& limits) {
 }
 
 }  // namespace
+
+void delete_device(const std::string& name) {
+    RdmaNetlink rdma;
+    const auto devices = rdma.devices();
+
+    try {
+        if (devices.contains(name))
+            rdma.delete_link(devices.at(name));
+    } catch (const std::system_error& error) {
+        throw std::system_error(error.code(), "cannot remove " + name);
+    }
+}
 
 void add(Link link, bool persist) {
     mode_named(link.mode);

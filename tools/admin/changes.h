@@ -9,6 +9,8 @@
 
 namespace weft::admin {
 
+// Leaves its line, if it is persistent.
+void delete_device(const std::string& name);
 // With no name, takes the first free weftN. Prints the name.
 void add(Link link, bool persist);
 // Also removes its line, if it is persistent.

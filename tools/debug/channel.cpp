@@ -36,12 +36,36 @@ Channel::Channel() : socket_(allocated(nl_socket_alloc())) {
                                       &received_));
 }
 
-std::vector<weft_explanation> Channel::explanations(const std::string& device) {
-    const NetlinkMessage request(allocated(nlmsg_alloc()));
+NetlinkMessage Channel::make_request(uint8_t command, const std::string& device) const {
+    NetlinkMessage request(allocated(nlmsg_alloc()));
 
-    allocated(genlmsg_put(request.get(), NL_AUTO_PORT, NL_AUTO_SEQ, family_, 0, 0,
-                          WEFT_DEBUG_EXPLAIN, WEFT_DEBUG_VERSION));
+    allocated(genlmsg_put(request.get(), NL_AUTO_PORT, NL_AUTO_SEQ, family_, 0, 0, command,
+                          WEFT_DEBUG_VERSION));
     check_netlink(nla_put_string(request.get(), WEFT_DEBUG_ATTR_NAME, device.c_str()));
+    return request;
+}
+
+// libnl would turn the errno into a code of its own, which says less.
+int Channel::inject(const std::string& device, const weft_injection& fault) {
+    const NetlinkMessage request = make_request(WEFT_DEBUG_INJECT, device);
+    const Owned<nl_cb, nl_cb_put> callbacks(allocated(nl_cb_alloc(NL_CB_DEFAULT)));
+    const auto note_error = [](sockaddr_nl* /*sender*/, nlmsgerr* reply, void* error) -> int {
+        *static_cast<int*>(error) = -reply->error;
+        return NL_SKIP;
+    };
+    int error = 0;
+
+    nlmsg_hdr(request.get())->nlmsg_flags |= NLM_F_ACK;
+    check_netlink(nla_put(request.get(), WEFT_DEBUG_ATTR_INJECTION, sizeof(fault), &fault));
+    check_netlink(nl_cb_err(callbacks.get(), NL_CB_CUSTOM, note_error, &error));
+    check_netlink(nl_send_auto(socket_.get(), request.get()));
+    check_netlink(nl_recvmsgs(socket_.get(), callbacks.get()));
+    return error;
+}
+
+std::vector<weft_explanation> Channel::explanations(const std::string& device) {
+    const NetlinkMessage request = make_request(WEFT_DEBUG_EXPLAIN, device);
+
     check_netlink(nl_send_auto(socket_.get(), request.get()));
     if (const int result = nl_recvmsgs_default(socket_.get()); result != -NLE_NODEV)
         check_netlink(result);

@@ -2,6 +2,7 @@
 // The module's netlink family for debugging.
 #pragma once
 
+#include <weft/inject.h>
 #include <weft/reasons.h>
 
 #include <vector>
@@ -17,8 +18,12 @@ public:
 
     // Those that this user may see, in no order. A device that has gone has none.
     std::vector<weft_explanation> explanations(const std::string& device);
+    // Returns 0 or an errno.
+    int inject(const std::string& device, const weft_injection& fault);
 
 private:
+    NetlinkMessage make_request(uint8_t command, const std::string& device) const;
+
     NetlinkSocket socket_;
     int family_ = 0;
     std::vector<weft_explanation> received_;

@@ -132,6 +132,8 @@ void launch(const Options& options, std::span<char*> words) {
     }
     if (options.explains || options.explains_all)
         set(device::kExplainVariable, options.explains_all ? device::kExplainAll : "1");
+    if (!options.faults.empty())
+        set(device::kFaultsVariable, options.faults);
     if (options.is_strict)
         set(device::kStrictVariable, "1");
     set_environment(folder);

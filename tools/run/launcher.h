@@ -16,6 +16,7 @@ struct Options {
     bool explains = false;
     bool explains_all = false;
     bool is_strict = false;
+    std::string faults;  // as debug::encode_faults() gives them
 };
 
 // Becomes the program that `words` names, or a shell if there are none. If that cannot be run,

@@ -84,6 +84,10 @@ unsigned int count_listeners() {
     return preloaded<decltype(device::weft_run_count_listeners)>("weft_run_count_listeners")();
 }
 
+int inject(const weft_injection& fault, int pid) {
+    return preloaded<decltype(device::weft_run_inject)>("weft_run_inject")(&fault, pid);
+}
+
 void require_module(std::string_view what) {
     if (is_preloaded())
         throw std::runtime_error(fmt::format(

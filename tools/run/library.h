@@ -15,10 +15,12 @@ std::filesystem::path find_library_folder();
 
 // Whether this process has the library preloaded, so that the device in sysfs is the library's.
 bool is_preloaded();
-// These three are for such a process.
+// These four are for such a process.
 std::filesystem::path preloaded_library();
 std::vector<admin::QueuePair> list_queue_pairs();
 unsigned int count_listeners();
+// Gives a fault to the user's programs, or only to `pid`. Returns 0 or an errno.
+int inject(const weft_injection& fault, int pid);
 
 // Throws if the library is preloaded. `what` is a command or an option.
 void require_module(std::string_view what);

@@ -13,6 +13,7 @@
 #define NSEC_PER_SEC	1000000000L
 
 #define likely(truth)		__builtin_expect(!!(truth), 1)
+#define unlikely(truth)		__builtin_expect(!!(truth), 0)
 #define noinline		__attribute((__noinline__))
 #define __flatten		__attribute((__flatten__))
 #define fallthrough		__attribute((__fallthrough__))

@@ -31,7 +31,8 @@ enum ib_access_flags {
 };
 
 enum ib_event_type {
-	IB_EVENT_QP_FATAL = 1,
+	IB_EVENT_CQ_ERR,
+	IB_EVENT_QP_FATAL,
 	IB_EVENT_QP_REQ_ERR,
 	IB_EVENT_QP_ACCESS_ERR,
 	IB_EVENT_COMM_EST,

@@ -15,6 +15,7 @@
 #include "sched/endpoint.h"
 #include "subnet/subnet.h"
 #include "verbs/device.h"
+#include "verbs/inject.h"
 #include "verbs/qp_details.h"
 #include "verbs/query.h"
 
@@ -47,6 +48,7 @@ static int infiniband_query_port(struct ib_device *ib, u32 port, struct ib_port_
 	attr->init_type_reply = weft_mad_get(info, WEFT_PORT_INIT_TYPE_REPLY);
 	attr->active_width = weft_mad_get(info, WEFT_PORT_WIDTH_ACTIVE);
 	attr->active_speed = weft_mad_get(info, WEFT_PORT_SPEED_ACTIVE);
+	weft_device_hold_port_down(ib, attr);
 	return 0;
 }
 

@@ -28,6 +28,7 @@ static const u8 iwarp_counters[] = {
 	WEFT_COUNT_CONNECTIONS_LOST,
 	WEFT_COUNT_BAD_HANDSHAKES,
 	WEFT_COUNT_ABANDONED_HANDSHAKES,
+	WEFT_COUNT_INJECTED_FAULTS,
 };
 
 static struct rdma_stat_desc iwarp_names[ARRAY_SIZE(iwarp_counters)] __ro_after_init;

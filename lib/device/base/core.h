@@ -10,6 +10,8 @@
 extern "C" {
 #include "core/ib/bypass.h"
 #include "core/ib/train.h"
+#include "core/inject/delay_line.h"
+#include "core/inject/queues.h"
 #include "core/journal.h"
 #include "core/poll.h"
 #include "core/queue/attributes.h"

@@ -16,7 +16,7 @@ namespace weft::device {
 
 // Builds that do not share this number never meet. Raise it when a message or shared memory
 // changes.
-constexpr int kLocalProtocol = 3;
+constexpr int kLocalProtocol = 4;
 
 // Fails with EADDRINUSE if the name is taken.
 PrivateFd listen_locally(std::string_view name);

@@ -39,7 +39,8 @@ public:
     // One at a time, or null. It is never called from within send().
     virtual void set_receiver(Receiver* receiver) = 0;
     // Returns false if there is no such node. Otherwise the MAD arrives unless that node ends,
-    // however slow it is. It may be this node. A MAD for another host can be lost.
+    // however slow it is. It may be this node. A MAD for another host can be lost, and so
+    // can any by an injected fault.
     virtual bool send(const Route& route, std::span<const std::byte> mad) = 0;
     // For a peer on another host, which cannot see this node end. The MAD is sent if it does. It
     // replaces any with that `id`, and an empty one only does that.

@@ -17,6 +17,11 @@ int open_channel(Carrier& carrier) {
     return EventFile::install(std::make_shared<CommandFile>(*manager));
 }
 
+void announce_removal() {
+    if (manager)
+        manager->announce_removal();
+}
+
 void forget() {
     manager = nullptr;
 }

@@ -10,6 +10,9 @@ namespace weft::device::cm {
 // in every call that one process makes, and lasts as long as that process.
 int open_channel(Carrier& carrier);
 
+// Under the lock. Tells each id that has the device that it has gone.
+void announce_removal();
+
 // In a child of fork(). Abandons the parent's state without touching it.
 void forget();
 

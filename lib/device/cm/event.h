@@ -22,6 +22,7 @@ enum EventType : uint32_t {
     kRejected = 8,
     kEstablished = 9,
     kDisconnected = 10,
+    kDeviceRemoval = 11,
     kMulticastJoin = 12,
     kTimewaitExit = 15,
     kUserEvent = 18,

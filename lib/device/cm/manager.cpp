@@ -33,6 +33,12 @@ void Manager::destroy(Id& id) {
     free_handles_.push_back(handle);
 }
 
+void Manager::announce_removal() {
+    for (const std::unique_ptr<Id>& id : ids_)
+        if (id && id->has_device())
+            id->post_for_program(make_event(kDeviceRemoval));
+}
+
 void Manager::remove_listener(Id& id) {
     auto entry = listeners_.lower_bound(id.source().port);
 

@@ -28,6 +28,7 @@ public:
     Id* create(uint16_t space, uint8_t qp_type);
     Id* find(uint32_t handle) const { return handle < ids_.size() ? ids_[handle].get() : nullptr; }
     void destroy(Id& id);
+    void announce_removal();
 
     void add_listener(Id& id) { listeners_.emplace(id.source().port, &id); }
     void remove_listener(Id& id);

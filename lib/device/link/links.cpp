@@ -29,9 +29,9 @@ PrivateFd connect_to_node(NodeId node) {
 
 }  // namespace
 
-PrivateFd inquire_of_node(NodeId node) {
+PrivateFd inquire_of_node(NodeId node, const weft_injection& fault) {
     PrivateFd socket = connect_to_node(node);
-    const long sent = socket ? send_message(socket, bytes_of(Greeting{})) : 0;
+    const long sent = socket ? send_message(socket, bytes_of(Greeting{.fault = fault})) : 0;
 
     return sent < 0 ? PrivateFd(sent) : std::move(socket);
 }
@@ -93,7 +93,7 @@ void Links::answer(std::list<Caller>::iterator caller) {
 
     caller->watch.reset();
     if (size == sizeof(greeting) && greeting.caller < kFirstNode)
-        on_inquiry_(caller->socket);
+        on_inquiry_(caller->socket, greeting.fault);
     else if (size == sizeof(greeting) && greeting.caller < kEndNode && greeting.caller != id_)
         add(greeting.caller, std::move(caller->socket), memory, Link::Side::kCallee);
     callers_.erase(caller);

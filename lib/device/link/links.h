@@ -11,17 +11,19 @@
 
 namespace weft::device {
 
-// Asks a node for its QPs. The answer comes on the socket that this returns.
-PrivateFd inquire_of_node(NodeId node);
+// Gives a node a fault, or with none asks for its QPs. It answers on the socket that this returns.
+PrivateFd inquire_of_node(NodeId node, const weft_injection& fault);
 
 // The first message on a node's socket. The link's memory comes with it.
 struct Greeting {
     NodeId caller;  // 0 for an inquiry, which has no memory
+    weft_injection fault;
 };
 
 class Links {
 public:
-    using InquiryHandler = std::function<void(const PrivateFd& socket)>;
+    using InquiryHandler =
+        std::function<void(const PrivateFd& socket, const weft_injection& fault)>;
 
     Links(Loop& loop, InquiryHandler on_inquiry);
 

@@ -17,6 +17,8 @@ u64 weft_host_now_ns(const weft_qp* /*qp*/) {
 
 void weft_host_lock_limiter(weft_limiter* /*limiter*/) {}
 void weft_host_unlock_limiter(weft_limiter* /*limiter*/) {}
+void weft_host_lock_injector(weft_injector* /*injector*/) {}
+void weft_host_unlock_injector(weft_injector* /*injector*/) {}
 void weft_host_unlock_key(weft_key* /*key*/) {}
 void weft_host_unlock_srq(weft_srq* /*srq*/) {}
 void weft_host_put_region(weft_region* /*region*/) {}

@@ -35,19 +35,37 @@ QpSummary summarize(const Qp& qp) {
     };
 }
 
-void read_answer(const PrivateFd& socket, uint64_t deadline,
-                 const std::function<void(const QpSummary&)>& visit) {
+void await_answer(const PrivateFd& socket, uint64_t deadline) {
     const uint64_t delay = deadline - std::min(deadline, now_ns());
     timespec timeout = {static_cast<time_t>(delay / kSecond), static_cast<long>(delay % kSecond)};
     pollfd wanted = {socket.get(), POLLIN, 0};
+
+    sys(SYS_ppoll, &wanted, 1, &timeout, nullptr, 0);
+}
+
+void read_answer(const PrivateFd& socket, uint64_t deadline,
+                 const std::function<void(const QpSummary&)>& visit) {
     uint32_t count = 0;
     PrivateFd file;
 
-    sys(SYS_ppoll, &wanted, 1, &timeout, nullptr, 0);
+    await_answer(socket, deadline);
     if (receive_message(socket, room_of(count), &file) != sizeof(count))
         return;
     if (const SharedMapping summaries(file.get(), count * sizeof(QpSummary)); summaries)
         std::for_each_n(summaries.at<QpSummary>(), count, visit);
+}
+
+// All are asked before any is awaited, so that stopped nodes cost one wait between them.
+std::vector<std::pair<pid_t, PrivateFd>> ask_nodes(const weft_injection& fault, pid_t only) {
+    std::vector<std::pair<pid_t, PrivateFd>> asked;
+
+    read_roster([&](const Roster& roster) {
+        for (NodeId node = kFirstNode; node < kEndNode; node++)
+            if (const pid_t pid = roster.pids[node]; pid && (!only || pid == only))
+                if (PrivateFd socket = inquire_of_node(node, fault))
+                    asked.emplace_back(pid, std::move(socket));
+    });
+    return asked;
 }
 
 }  // namespace
@@ -64,20 +82,31 @@ void answer_inquiry(const Endpoints& endpoints, const PrivateFd& socket) {
         send_message(socket, bytes_of(static_cast<uint32_t>(summaries.size())), file.get());
 }
 
-// All are asked before any is awaited, so that stopped nodes cost one wait between them.
 void inquire(const std::function<void(pid_t, const QpSummary&)>& visit) {
-    std::vector<std::pair<pid_t, PrivateFd>> asked;
-
-    read_roster([&](const Roster& roster) {
-        for (NodeId node = kFirstNode; node < kEndNode; node++)
-            if (const pid_t pid = roster.pids[node])
-                if (PrivateFd socket = inquire_of_node(node))
-                    asked.emplace_back(pid, std::move(socket));
-    });
-
     const uint64_t deadline = now_ns() + kSecond;
-    for (const auto& node : asked)
+
+    for (const auto& node : ask_nodes({}, 0))
         read_answer(node.second, deadline, [&](const QpSummary& qp) { visit(node.first, qp); });
+}
+
+int send_fault(const weft_injection& fault, pid_t only) {
+    constexpr uint64_t kPatience = 5 * kSecond;
+    const uint64_t deadline = now_ns() + kPatience;
+    int outcome = ESRCH;
+
+    for (const auto& [pid, socket] : ask_nodes(fault, only)) {
+        int error = ETIMEDOUT;
+
+        await_answer(socket, deadline);
+        if (const ssize_t size = receive_message(socket, room_of(error));
+            size <= 0 && size != -EAGAIN)
+            continue;
+        if (error && error != ENOENT && error != ENODEV)
+            return error;
+        if (outcome)
+            outcome = error;
+    }
+    return outcome;
 }
 
 }  // namespace weft::device

@@ -18,4 +18,8 @@ void answer_inquiry(const Endpoints& endpoints, const PrivateFd& socket);
 // It needs no lock, and no node of its own. A node that does not answer in a second is left out.
 void inquire(const std::function<void(pid_t, const QpSummary&)>& visit);
 
+// For "weft fault". Gives it to each node, or only to that process. Returns 0 or an errno, which is
+// ESRCH if there is no such node.
+int send_fault(const weft_injection& fault, pid_t only);
+
 }  // namespace weft::device

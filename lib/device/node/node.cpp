@@ -4,6 +4,7 @@
 #include <netinet/ip.h>
 #include <pthread.h>
 
+#include "base/local_socket.h"
 #include "base/lock.h"
 #include "cm/channel.h"
 #include "memory/extent.h"
@@ -36,9 +37,11 @@ Path path_of(const cm::Route& route) {
 
 Node::Node()
     : links_(loop_,
-             [this](const PrivateFd& socket) {
+             [this](const PrivateFd& socket, const weft_injection& fault) {
                  // One that comes while this is being constructed finds no QPs to tell of.
-                 if (get())
+                 if (get() && fault.kind)
+                     send_message(socket, bytes_of(faults_.inject(fault)));
+                 else if (get())
                      answer_inquiry(scheduler_.endpoints, socket);
              }),
       scheduler_(loop_, links_,
@@ -53,8 +56,10 @@ Node::Node()
                          [this](uint32_t qpn) { return device_.xrc_targets.find(qpn).get(); },
                  }) {}
 
-void Node::receive_mad(NodeId sender, const Path& path, std::span<const std::byte> mad) const {
-    if (receiver_)
+void Node::receive_mad(NodeId sender, const Path& path, std::span<const std::byte> mad) {
+    if (scheduler_.injector.cuts(WEFT_GSI_QPN, path.source))
+        scheduler_.drop(WEFT_COUNT_INJECTED_FAULTS);
+    else if (receiver_)
         receiver_->receive({sender, path.dest, path.source}, mad);
 }
 
@@ -106,6 +111,7 @@ int Node::join() {
     use_roster();
     if (const int error = Port::get().udp_port ? attach_to_network() : 0)
         return error;
+    faults_.start();
     return background_.start();
 }
 
@@ -113,6 +119,7 @@ int Node::join() {
 void Node::forget_parent() {
     current_ = nullptr;
     owner_ = getpid();
+    Port::condition = Port::Condition::kUp;
     Lock::forget();
     Extent::forget_all();
     unmap_guard_page();
@@ -146,7 +153,7 @@ bool Node::ring_doorbell(unsigned long doorbell, unsigned long qpn) {
         const Guard guard;
         Endpoint* endpoint = qpn <= WEFT_QPN_MASK ? scheduler_.endpoints.find(qpn) : nullptr;
 
-        if (!endpoint)
+        if (!endpoint || Port::condition == Port::Condition::kRemoved)
             return false;
         scheduler_.ring(doorbell == WEFT_DOORBELL_SEND ? endpoint->requester_half
                                                        : endpoint->responder_half);
@@ -155,6 +162,10 @@ bool Node::ring_doorbell(unsigned long doorbell, unsigned long qpn) {
 }
 
 bool Node::send(const cm::Route& route, std::span<const std::byte> mad) {
+    if (scheduler_.injector.cuts(WEFT_GSI_QPN, route.remote)) {
+        scheduler_.drop(WEFT_COUNT_INJECTED_FAULTS);
+        return true;
+    }
     if (route.node == kOtherHosts) {
         if (network_)
             network_->sender.send_mad(network_->attachment, path_of(route), mad);

@@ -5,6 +5,7 @@
 
 #include "cm/carrier.h"
 #include "daemon/client.h"
+#include "node/faults.h"
 #include "sched/background.h"
 #include "verbs/device.h"
 
@@ -17,7 +18,7 @@ public:
     // Under the lock. Returns 0 or an errno.
     static int start();
 
-    // Takes the lock if it needs it. Returns false if this process has no such QP.
+    // Takes the lock if it needs it. Returns false if this process has no such QP, or no device.
     bool ring_doorbell(unsigned long doorbell, unsigned long qpn);
     void before_exit() { background_.retire_twin(); }
 
@@ -38,7 +39,7 @@ private:
     int join();
     void use_roster();
     int attach_to_network();
-    void receive_mad(NodeId sender, const Path& path, std::span<const std::byte> mad) const;
+    void receive_mad(NodeId sender, const Path& path, std::span<const std::byte> mad);
     void receive_hello(const Path& path, const weft_hello& hello, HelloForm form);
     void lose_peer(NodeId peer) const;
     static void forget_parent();
@@ -53,6 +54,7 @@ private:
     std::optional<DaemonClient> daemon_;
     std::optional<Network> network_;
     Device device_{scheduler_};
+    Faults faults_{device_};
     Background background_{scheduler_};
 };
 

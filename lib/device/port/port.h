@@ -4,6 +4,7 @@
 
 #include <linux/types.h>
 
+#include <atomic>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,6 +23,10 @@ constexpr uint8_t kLargestMtu = 5;  // as verbs number them: 4096 bytes
 
 // Read once in each process, when it is first needed.
 struct Port {
+    // Only an injected fault changes it.
+    enum class Condition { kUp, kDown, kRemoved };
+    static constinit inline std::atomic<Condition> condition = Condition::kUp;
+
     static const Port& get();
 
     // Whether `address` is one of this host's, on any interface. All of 127.0.0.0/8 is.

@@ -29,4 +29,8 @@ void weft_run_list_qps(void* context, QpVisitor visit) {
     inquire([=](pid_t pid, const QpSummary& qp) { visit(context, pid, &qp); });
 }
 
+int weft_run_inject(const weft_injection* fault, int pid) {
+    return send_fault(*fault, pid);
+}
+
 }  // namespace weft::device

@@ -3,6 +3,8 @@
 // dlsym(), so it holds none of the library's code.
 #pragma once
 
+#include <weft/inject.h>
+
 #include <array>
 #include <cstdint>
 
@@ -46,6 +48,9 @@ extern "C" {
 
 // Visits each QP of the user's programs.
 [[gnu::visibility("default")]] void weft_run_list_qps(void* context, QpVisitor visit);
+
+// Calls send_fault().
+[[gnu::visibility("default")]] int weft_run_inject(const weft_injection* fault, int pid);
 }
 
 }  // namespace weft::device

@@ -13,6 +13,7 @@
 #include "base/lock.h"
 #include "cm/channel.h"
 #include "node/node.h"
+#include "port/port.h"
 #include "preload/next.h"
 #include "verbs/commands.h"
 
@@ -42,6 +43,10 @@ int open_with(auto open) {
     return error ? -error : open(*Node::get());
 }
 
+bool is_removed() {
+    return Port::condition == Port::Condition::kRemoved;
+}
+
 int refuse_inherited() {
     const Guard guard;
 
@@ -60,7 +65,7 @@ int run_command(int fd, ib_uverbs_ioctl_hdr* header) {
         if (const int error = Node::start())
             return -error;
         if (const auto context = Context::find(Node::get()->device(), fd))
-            return header ? -execute(*context, *header) : -EFAULT;
+            return is_removed() ? -EIO : header ? -execute(*context, *header) : -EFAULT;
     }
     return sys(SYS_fcntl, fd, F_GETFD) < 0 ? -EBADF : refuse_inherited();
 }
@@ -74,6 +79,22 @@ int explain_refusal(const weft_why& why) {
     const Guard guard;
     Node::get()->device().scheduler.explainer.explain(why);
     return 0;
+}
+
+int note_call(unsigned long verb) {
+    if (Lock::is_held() || !Node::get())
+        return 0;
+
+    const Guard guard;
+    Scheduler& scheduler = Node::get()->device().scheduler;
+    weft_why why{};
+    const int error = scheduler.injector.next_call(verb, why);
+
+    if (error) {
+        scheduler.count(WEFT_COUNT_INJECTED_FAULTS);
+        scheduler.explainer.explain(why);
+    }
+    return error;
 }
 
 // A thread that waits on one of the kernel's files goes on waiting when another closes it, and
@@ -132,7 +153,8 @@ bool is_ours(int fd) {
 }  // namespace
 
 int open_uverbs() {
-    return open_with([](Node& node) { return Context::open(node.device()); });
+    return open_with(
+        [](Node& node) { return is_removed() ? -ENODEV : Context::open(node.device()); });
 }
 
 int open_rdma_cm() {
@@ -158,8 +180,10 @@ WEFT_INTERPOSE int ioctl(int fd, unsigned long request, ...) noexcept {
         Node* node = Node::get();
         const bool is_known =
             node && node->ring_doorbell(request, reinterpret_cast<uintptr_t>(argument));
-        return is_known ? 0 : to_libc(refuse_inherited());
+        return is_known ? 0 : to_libc(is_removed() ? -EIO : refuse_inherited());
     }
+    if (request == WEFT_DOORBELL_CALL)
+        return note_call(reinterpret_cast<uintptr_t>(argument));
     if (request == WEFT_DOORBELL_EXPLAIN)
         return to_libc(explain_refusal(*static_cast<const weft_why*>(argument)));
     if (request == RDMA_VERBS_IOCTL)

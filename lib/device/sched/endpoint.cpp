@@ -12,8 +12,11 @@ Half::Half(Endpoint& owner)
       inbox(owner.scheduler.inbox_bytes) {}
 
 bool Half::needs_background() const {
+    const weft_delay_line* line = endpoint.delay_lines[0];
+
     return !is_requester() && endpoint.service != WEFT_SERVICE_UD &&
-           (!inbox.empty() || weft_responder_backlog(&endpoint));
+           (!inbox.empty() || weft_responder_backlog(&endpoint) ||
+            (line && !weft_delay_line_is_empty(line)));
 }
 
 Endpoint::Endpoint(Scheduler& owner) : weft_qp{}, scheduler(owner) {}
@@ -40,7 +43,8 @@ bool Endpoint::uses_network() const {
 }
 
 bool Endpoint::may_use_leases() const {
-    return peer_is_on_host && service == WEFT_SERVICE_RC && !is_xrc && !scheduler.avoids_leases;
+    return peer_is_on_host && service == WEFT_SERVICE_RC && !is_xrc && !scheduler.avoids_leases &&
+           !scheduler.injector.count;
 }
 
 void Endpoint::set_path(const std::optional<Path>& new_path) {

@@ -19,7 +19,7 @@ Borrower* find_borrower(Scheduler& scheduler, const Link& link, const Lease& lea
 Endpoint* find_receiver(Scheduler& scheduler, const Path& path, const Announcement& send) {
     Endpoint* endpoint = scheduler.endpoints.find(send.qpn);
 
-    return endpoint && endpoint->may_use_leases() && endpoint->path->is_reverse_of(path) &&
+    return endpoint && endpoint->peer_is_on_host && endpoint->path->is_reverse_of(path) &&
                    endpoint->dest_qpn == send.sender_qpn
                ? endpoint
                : nullptr;
@@ -55,7 +55,8 @@ size_t heed_notice(Scheduler& scheduler, Link& link, const Packet& packet, Runne
         Lender::assist(notice.assist, link);
         return notice.assist.buffer.length;
     case Notice::Kind::kSendIsComing:
-        if (Endpoint* endpoint = find_receiver(scheduler, *packet.path, notice.send))
+        if (Endpoint* endpoint = find_receiver(scheduler, *packet.path, notice.send);
+            endpoint && endpoint->may_use_leases())
             answer_announcement(*endpoint, link, notice.send, runner);
         else
             scheduler.lender.grant_receive(nullptr, notice.send, link);

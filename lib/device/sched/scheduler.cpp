@@ -193,7 +193,10 @@ void Scheduler::deliver(Link& link, const Packet& packet, Runner runner) {
                  : weft_wire_is_response(packet.bytes) ? &endpoint->requester_half
                                                        : &endpoint->responder_half;
 
-    if (packet.flags & kMad) {
+    if (!(packet.flags & (kMad | kNotice)) && injector.cuts(qpn, packet.path->source))
+        [[unlikely]] {
+        drop(WEFT_COUNT_INJECTED_FAULTS);
+    } else if (packet.flags & kMad) {
         handlers_.mad(link.peer(), packet);
     } else if (packet.flags & kNotice) {
         bytes_moved_ += heed_notice(*this, link, packet, runner);

@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "debug/explainer.h"
+#include "debug/injector.h"
 #include "link/links.h"
 #include "net/network.h"
 #include "sched/endpoints.h"
@@ -93,6 +94,7 @@ public:
     bool avoids_leases;
 
     Explainer explainer;
+    Injector injector;
     Endpoints endpoints;
     Lender lender;
     Network* network = nullptr;  // set before the background loop starts, if ever

@@ -59,6 +59,11 @@ bool Transmitter::follow_srq() {
 
 // Returns false if the host lacks the resources just now.
 bool Transmitter::find_way() {
+    if (path_ && scheduler_.injector.cuts(half_.endpoint.qpn, path_->dest)) [[unlikely]] {
+        way_ = Way::kNowhere;
+        drop_reason_ = WEFT_COUNT_INJECTED_FAULTS;
+        return true;
+    }
     if (path_ && path_->dest.is_multicast() && dest_qpn_ == WEFT_MULTICAST_QPN)
         return find_members();
 

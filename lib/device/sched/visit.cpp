@@ -49,6 +49,7 @@ Visit::Visit(Half& half, Runner runner, Link* source)
           .qp = &half.endpoint,
           .tx = &transmitter_,
           .iovec = &iovec_,
+          .injector = half.endpoint.scheduler.injector.if_active(),
           .now_ns = half.is_requester() ? device::now_ns() : 0,
           .weight = weight_of(half),
           .budget = weight_of(half),

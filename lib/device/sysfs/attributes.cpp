@@ -109,6 +109,14 @@ std::string gid_interface(unsigned index) {
     return is_used(index) ? Port::get().interface : "";
 }
 
+std::string port_state(unsigned /*index*/) {
+    return Port::condition == Port::Condition::kUp ? "4: ACTIVE" : "1: DOWN";
+}
+
+std::string physical_state(unsigned /*index*/) {
+    return Port::condition == Port::Condition::kUp ? "5: LinkUp" : "3: Disabled";
+}
+
 std::string counter_name(unsigned index) {
     return weft_counter_names[index].name;
 }

@@ -19,6 +19,8 @@ Text read_depth;
 Text guid;
 Text cpu_mask;
 Text cpu_list;
+Text port_state;
+Text physical_state;
 
 Text gid;
 Text gid_end;

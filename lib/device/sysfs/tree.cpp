@@ -136,13 +136,13 @@ constexpr std::array kEntries = {
     file(PORT "/lid", "0x0"),
     file(PORT "/lid_mask_count", "0"),
     file(PORT "/link_layer", "Ethernet"),
-    file(PORT "/phys_state", "5: LinkUp"),
+    file(PORT "/phys_state", physical_state),
     directory(PORT "/pkeys"),
     file(PORT "/pkeys/0", "0xffff"),
     file(PORT "/rate", "100 Gb/sec (4X EDR)"),
     file(PORT "/sm_lid", "0x0"),
     file(PORT "/sm_sl", "0"),
-    file(PORT "/state", "4: ACTIVE"),
+    file(PORT "/state", port_state),
 };
 
 // The root is its own parent.
@@ -168,6 +168,12 @@ static_assert(std::ranges::max(kEntries, {}, &Entry::count).count <= kIndexMask)
 
 std::string_view last_component(std::string_view path) {
     return path.substr(path.rfind('/') + 1);
+}
+
+// libibverbs finds a device by its links under /sys/class.
+bool is_gone(const Entry& entry) {
+    return Port::condition == Port::Condition::kRemoved && entry.kind == Kind::kLink &&
+           entry.path.starts_with("/sys/class/infiniband");
 }
 
 }  // namespace
@@ -218,7 +224,7 @@ std::optional<Inode> Inode::child(std::string_view name) const {
 
         for (unsigned index = 0; kParents[i] == entry_ && index < entry.count; index++)
             if (entry.name ? entry.name(index) == name : last_component(entry.path) == name)
-                return Inode(i, index);
+                return is_gone(entry) ? std::nullopt : std::optional(Inode(i, index));
     }
     return std::nullopt;
 }
@@ -228,7 +234,8 @@ std::vector<Inode> Inode::children() const {
 
     for (size_t i = entry_ + 1; i < kEntries.size(); i++)
         for (unsigned index = 0; kParents[i] == entry_ && index < kEntries[i].count; index++)
-            children.push_back({i, index});
+            if (!is_gone(kEntries[i]))
+                children.push_back({i, index});
     return children;
 }
 

@@ -2,7 +2,6 @@
 #include "verbs/context.h"
 
 #include <fcntl.h>
-#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -74,6 +73,14 @@ void Context::take_over(const Context& parents) {
     if (parents.first_async_queue)
         first_async_queue =
             EventQueue::find(parents.first_async_queue->descriptor(), EventQueue::Kind::kAsync);
+    events.open(first_async_queue, WEFT_PORT_NUM);
+}
+
+void Context::disassociate() {
+    for (const std::shared_ptr<Object>& object : objects_)
+        if (object)
+            object->disassociate();
+    events.hang_up();
 }
 
 uint32_t Context::add(std::shared_ptr<Object> object) {
@@ -109,8 +116,10 @@ int open_async_queue(Context& context, const Call& call) {
 
     if (fd < 0)
         return -fd;
-    if (!context.first_async_queue)
+    if (!context.first_async_queue) {
         context.first_async_queue = queue;
+        context.events.open(queue, WEFT_PORT_NUM);
+    }
     call.set_handle(UVERBS_ATTR_ASYNC_EVENT_ALLOC_FD_HANDLE, fd);
     return 0;
 }
@@ -124,9 +133,9 @@ int open_completion_channel(Context& /*context*/, const Call& call) {
     return 0;
 }
 
-// A doorbell's ioctl names its QP, so any descriptor will do.
-int open_doorbell(Context& /*context*/, const Call& call) {
-    const long fd = sys(SYS_eventfd2, 0, EFD_CLOEXEC);
+// A doorbell's ioctl names its QP, so the file need only hold the status.
+int open_doorbell(Context& context, const Call& call) {
+    const long fd = context.device.scheduler.injector.open_status();
 
     if (fd < 0)
         return static_cast<int>(-fd);

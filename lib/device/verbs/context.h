@@ -21,6 +21,8 @@ public:
 
     // Whether something other than a shared_ptr keeps it.
     virtual bool is_busy() const { return false; }
+    // The device has been removed.
+    virtual void disassociate() {}
     // What its handle names in a child of fork().
     virtual std::shared_ptr<Object> copy_for_child() const { return nullptr; }
 };
@@ -83,9 +85,13 @@ public:
     // The queue for a new object's events: the one that the attribute names, or else the first.
     std::shared_ptr<EventQueue> async_queue_for(const Call& call, uint16_t id) const;
 
+    // When the device is removed. Wakes whoever waits for an event or a completion.
+    void disassociate();
+
     Device& device;
     QueueMemory memory;
     std::shared_ptr<EventQueue> first_async_queue;
+    EventSource events;  // of the port and the device
 
 private:
     void take_over(const Context& parents);

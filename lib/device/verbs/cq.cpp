@@ -13,6 +13,11 @@ Cq::Cq(Scheduler& scheduler)
               notifications.raise();
       }) {}
 
+void Cq::disassociate() {
+    weft_cq_fail(this);
+    notifications.hang_up();
+}
+
 bool Cq::add(weft_cqe& cqe, bool solicited) {
     if (has_timestamps)
         cqe.timestamp = now_ns(CLOCK_REALTIME);

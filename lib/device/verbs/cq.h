@@ -10,6 +10,7 @@ class Cq : public Object, public Counted<Cq>, public weft_cq {
 public:
     explicit Cq(Scheduler& scheduler);
 
+    void disassociate() override;
     // Returns false if the queue has overflowed.
     bool add(weft_cqe& cqe, bool solicited);
     // Whether the completion of that send request is here, and has not been polled.

@@ -21,7 +21,7 @@ ssize_t EventQueue::read(std::span<std::byte> buffer) {
 
     last_reader_ = pthread_self();
     if (events_.empty())
-        return -EAGAIN;
+        return has_hung_up_ ? -EIO : -EAGAIN;
     if (buffer.size() < size)
         return -EINVAL;
 
@@ -31,7 +31,7 @@ ssize_t EventQueue::read(std::span<std::byte> buffer) {
     source->unread_--;
     source->reported_++;
     events_.pop_front();
-    if (events_.empty())
+    if (events_.empty() && !has_hung_up_)
         clear();
     return static_cast<ssize_t>(size);
 }
@@ -55,6 +55,13 @@ void EventSource::raise(uint32_t type) {
     queue_->events_.push_back({this, type});
     unread_++;
     queue_->signal();
+}
+
+void EventSource::hang_up() {
+    if (queue_) {
+        queue_->has_hung_up_ = true;
+        queue_->signal();
+    }
 }
 
 }  // namespace weft::device

@@ -34,6 +34,7 @@ private:
     };
 
     Kind kind_;
+    bool has_hung_up_ = false;
     pthread_t last_reader_ = 0;
     std::deque<Event> events_;
 };
@@ -52,6 +53,8 @@ public:
         return queue_ && queue_->last_reader_ && queue_->last_reader_ != pthread_self();
     }
     void raise(uint32_t type = 0);
+    // The queue stays readable, and once it is empty, a read fails with EIO.
+    void hang_up();
     // How many the program has read, and so must acknowledge.
     uint32_t reported() const { return reported_; }
 

@@ -31,6 +31,7 @@ constexpr uint32_t kCapabilities =
 // As in PortInfo.
 constexpr uint8_t kWidth4x = 2;
 constexpr uint8_t kSpeedEdr = 32;
+constexpr uint8_t kDisabled = 3;
 constexpr uint8_t kLinkUp = 5;
 
 ib_uverbs_query_device_resp basic_attributes() {
@@ -101,6 +102,7 @@ int query_device(Context& /*context*/, const Call& call) {
 
 int query_port(Context& context, const Call& call) {
     const Roster& roster = context.device.scheduler.roster();
+    const bool is_up = Port::condition == Port::Condition::kUp;
 
     if (call.request<ib_uverbs_query_port>().port_num != WEFT_PORT_NUM)
         return EINVAL;
@@ -112,13 +114,13 @@ int query_port(Context& context, const Call& call) {
         .qkey_viol_cntr = read_counter(roster, WEFT_COUNT_RX_BAD_QKEY),
         .gid_tbl_len = kGidTableLength,
         .pkey_tbl_len = 1,
-        .state = IBV_PORT_ACTIVE,
+        .state = is_up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
         .max_mtu = IBV_MTU_4096,
         .active_mtu = Port::get().mtu,
         .max_vl_num = 1,
         .active_width = kWidth4x,
         .active_speed = kSpeedEdr,
-        .phys_state = kLinkUp,
+        .phys_state = is_up ? kLinkUp : kDisabled,
         .link_layer = IBV_LINK_LAYER_ETHERNET,
         .flags = IBV_QPF_GRH_REQUIRED,
     });
