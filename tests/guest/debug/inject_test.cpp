@@ -2,6 +2,7 @@
 // What a program sees of each fault that "weft fault" injects while it runs.
 #include "support.h"
 
+#include <algorithm>
 #include <bit>
 #include <chrono>
 #include <set>
