@@ -404,6 +404,11 @@ static void receive_poll(struct weft_visit *visit, const struct weft_packet *pac
 {
 	struct weft_responder *responder = &visit->qp->responder;
 
+	/* With SACK, a peer that began at the wrong PSN goes on to send only polls. */
+	if (distance > 0 && !weft_responder_has_executed(responder))
+		weft_explain_sequence(visit, responder->requests.packets ?
+					     &responder->requests.ranges->first->packet : packet);
+
 	if (!weft_sack_poll_parse(&responder->feedback.poll, packet->payload,
 				  packet->payload_length))
 		weft_explain_unaccepted(visit, packet, WEFT_COUNT_RX_MALFORMED);

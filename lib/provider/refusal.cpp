@@ -105,7 +105,11 @@ weft_why check_address(const Refusal& refusal, const ibv_ah_attr& address) {
 }
 
 // The checks that the RDMA core makes before the module can.
-weft_why check_modification(const Refusal& refusal, const ibv_qp_attr& attributes, int mask) {
+weft_why check_modification(const Refusal& refusal, const ibv_qp& qp, const ibv_qp_attr& attributes,
+                            int mask) {
+    if (mask & IBV_QP_STATE && qp.state == IBV_QPS_RESET && attributes.qp_state == IBV_QPS_RTR &&
+        mask & IBV_QP_AV)
+        return because(WEFT_REASON_BAD_TRANSITION, IBV_QPS_RESET, IBV_QPS_RTR);
     if (mask & IBV_QP_PORT && attributes.port_num != kPort)
         return because(WEFT_REASON_NO_PORT, refusal.verb, attributes.port_num);
     if (mask & IBV_QP_STATE && attributes.qp_state > IBV_QPS_ERR)
@@ -186,7 +190,7 @@ weft_why diagnose(const Refusal& refusal, ibv_context* /*context*/,
 
 // The core explains every other EINVAL, but it has no rules for iWARP.
 weft_why diagnose(const Refusal& refusal, ibv_qp* qp, ibv_qp_attr* attributes, int mask) {
-    weft_why why = check_modification(refusal, *attributes, mask);
+    weft_why why = check_modification(refusal, *qp, *attributes, mask);
 
     if (!why.reason && (refusal.error != EINVAL || mask & IBV_QP_ALT_PATH ||
                         refusal.context->device->transport_type == IBV_TRANSPORT_IWARP))

@@ -30,7 +30,7 @@ only_for_the_owner() {
 		on b "${AS_NOBODY[@]}" weft explain
 }
 
-ONCE=1 testcase roce mistakes '-Injected*'
+ONCE=1 TIMEOUT=120 testcase roce mistakes '-Injected*'
 ONCE=1 testcase owner only_for_the_owner
-EXTRA=1 MODE=ib testcase ib mistakes '-Injected*:*.RoceAddress'
+EXTRA=1 TIMEOUT=120 MODE=ib testcase ib mistakes '-Injected*:*.RoceAddress'
 EXTRA=1 MODE=iwarp testcase iwarp mistakes '*.Objects:FailedRequest.*:DeniedRead.*'

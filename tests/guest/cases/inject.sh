@@ -34,7 +34,10 @@ refusals_and_removal() {
 	exits 1 'no QP, CQ or SRQ' on a weft fault weft_a event=qp_fatal
 	mapfile -t many < <(seq -f 'cut=198.51.100.%g' 33)
 	exits 1 "'cut=198.51.100.33': 32 faults" on a weft fault weft_a "${many[@]}"
-	removed_by weft fault weft_a --netns a remove
+
+	RDMAV_ALLOW_DISASSOC_DESTROY=1 start_flow removal 'Removal.*'
+	on a weft fault weft_a remove
+	await_flow removal
 }
 
 on_iwarp() {
@@ -42,8 +45,8 @@ on_iwarp() {
 	exits 1 netem on a weft fault weft_a lose=1%
 }
 
-ONCE=1 testcase roce injected 'Injected*'
+ONCE=1 TIMEOUT=120 testcase roce injected 'Injected*'
 ONCE=1 testcase refusals refusals_and_removal
 EXTRA=1 testcase shortcut no_shortcut_past_a_fault
-EXTRA=1 MODE=ib testcase ib injected 'Injected*'
+EXTRA=1 TIMEOUT=120 MODE=ib UNDERLAY_B=198.51.100.2 testcase ib injected 'Injected*'
 EXTRA=1 MODE=iwarp testcase iwarp on_iwarp

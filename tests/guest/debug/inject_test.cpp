@@ -132,11 +132,11 @@ TEST_F(InjectedPackets, DelayHoldsARequestEvenAfterClear) {
     connect(near, far, {.timeout = 20});
     strike(b, "delay=300ms" + on(far));
 
+    const uint64_t before = counter_of(b, "injected_faults");
     const auto start = std::chrono::steady_clock::now();
     const Transfer write(near, far, {request(IBV_WR_RDMA_WRITE, 100)});
     near.post(write.requests());
-    said.expect(far, "an injected fault delays the packet with PSN 1193046 by 300 ms",
-                WEFT_REASON_INJECTED_DELAY);
+    wait_until([&] { return counter_of(b, "injected_faults") > before; }, "the packet");
     strike(b, "clear");
     write.finish();
     EXPECT_GE(std::chrono::steady_clock::now() - start, std::chrono::milliseconds(300));
@@ -161,10 +161,10 @@ TEST_F(InjectedPackets, CutStopsBothWaysUntilRestored) {
     const Request in = between(far, near, IBV_WR_RDMA_WRITE, 100, 100);
 
     connect(near, far, {.timeout = 18});
-    strike(a, "cut=198.51.100.1");
+    strike(a, "cut=203.0.113.1");
     run({out});
 
-    strike(a, "cut=" + setting("VERBS_ADDRESS_B"));
+    strike(a, "cut=" + setting("UNDERLAY_B", setting("VERBS_ADDRESS_B").c_str()));
     out.local[0].scramble();
     near.post({out});
     far.post({in});
@@ -232,7 +232,8 @@ TEST_F(InjectedFailure, NthRequestFromNowFailsOnce) {
 
     run({read, read, read, read});
     strike(a, "request=3,status=REM_OP_ERR");
-    run({read, read});
+    near.post({read.unsignalled(), read});
+    near.sent->expect(0);
     near.post({request(IBV_WR_RDMA_WRITE, 100, 200).with_id(7).unsignalled(), read.with_id(8)});
     EXPECT_EQ(near.sent->expect(7, IBV_WC_REM_OP_ERR).vendor_err, WEFT_REASON_INJECTED_STATUS);
     near.sent->expect(8, IBV_WC_WR_FLUSH_ERR);

@@ -116,7 +116,7 @@ TEST(congestion__other_signs_of_congestion_outweigh_the_delay)
 	weft_congestion_marked(recovery(), 1, 0, 1);
 	assert_int_equal(recovery()->peak_rtt_ns, 0);
 
-	window_after_loss_at(MS, 2, 48);
+	window_after_loss_at(2 * MS, 2, 48);
 	weft_congestion_resent(recovery(), 0, 1, 1);
 	weft_congestion_resent(recovery(), 0, 1, 1);
 	assert_int_equal(recovery()->peak_rtt_ns, 4 * MS);

@@ -8,6 +8,7 @@ ibv_wc read_current(ibv_cq_ex* cq) {
     ibv_wc wc{};
     wc.wr_id = cq->wr_id;
     wc.status = cq->status;
+    wc.vendor_err = ibv_wc_read_vendor_err(cq);
     wc.qp_num = ibv_wc_read_qp_num(cq);
     if (wc.status != IBV_WC_SUCCESS)
         return wc;
