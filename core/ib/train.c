@@ -84,7 +84,7 @@ u32 __flatten weft_train_send(struct weft_visit *visit, u16 kind, u32 psn,
 		.psn = psn & WEFT_PSN_MASK,
 		.payload_length = qp->mtu,
 	};
-	u8 bth[WEFT_BTH_SIZE];
+	u8 bth[WEFT_MAX_HEADERS];
 
 	count = min(count, visit->budget > 0 ? (visit->budget - 1) / cost : 0);
 	if (!count || qp->is_xrc)
@@ -92,6 +92,7 @@ u32 __flatten weft_train_send(struct weft_visit *visit, u16 kind, u32 psn,
 	if (weft_shortcut_admits(visit, &packet))
 		return send_train_by_shortcut(visit, &packet, buffers, offset, count);
 
+	packet.payload_length = 0;	/* a full packet has no pad either */
 	weft_wire_build(&packet, bth);
 	for (sent = 0; sent < count; sent++) {
 		u8 *buffer = weft_host_reserve(visit->tx, WEFT_BTH_SIZE + qp->mtu);
