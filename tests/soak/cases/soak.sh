@@ -50,11 +50,24 @@ run_churn() {
 	CLIENT=c SERVER=d churn 20
 }
 
+# Fragments get past a narrow route, but not past a narrow interface, which also loses IPv6.
 lower_mtu() {
 	CLIENT=c SERVER=d start_flow doomed 'Doomed.*'
 	ip -n c route add "${IP4[d]}" dev eth0 mtu lock 1000
+	await_traffic d 200000
+	ip -n c link set eth0 mtu 1000
 	await_flow doomed
 	ip -n c route delete "${IP4[d]}"
+	ip -n c link set eth0 mtu 1500
+	ip -n c address add "${IP6[c]}/64" dev eth0 nodad
+	wait_for host_is_ready c
+}
+
+inject_packet_faults() {
+	pick a b
+	on "$picked" weft fault "weft_$picked" {lose,damage,duplicate,reorder}=1% delay=200us --seed $RANDOM
+	await_traffic b
+	on "$picked" weft fault "weft_$picked" clear
 }
 
 remove_and_restore() {
@@ -104,7 +117,7 @@ starve_briefly() {
 
 mix() {
 	local -a steps=(disturb_network{,,,,} run_operations{,,} run_race{,,} run_by_shortcut
-		run_iwarp{,,} run_churn lower_mtu remove_and_restore unplug_cpu)
+		run_iwarp{,,} run_churn lower_mtu remove_and_restore unplug_cpu inject_packet_faults)
 	local end=$((SECONDS + MINUTES * 60)) count step
 
 	[[ ! -d ${INJECTORS[0]} ]] || steps+=(starve_briefly)
