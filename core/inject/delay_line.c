@@ -9,6 +9,8 @@
 #include "core/queue/qp.h"
 
 #define REORDER_DELAY_NS	NSEC_PER_MSEC
+/* One line must not use up the memory that all the others need. */
+#define MAX_LINE_BYTES		(8U << 20)
 
 struct delayed_packet {
 	struct delayed_packet *next;
@@ -25,6 +27,7 @@ struct packet_queue {
 
 struct weft_delay_line {
 	struct weft_dice dice;
+	u32 bytes;
 	struct packet_queue in_order;
 	struct packet_queue overtaken;
 };
@@ -56,12 +59,15 @@ static struct packet_queue *queue_due_first(struct weft_delay_line *line)
 	return &line->in_order;
 }
 
-static void free_first_delayed(struct weft_qp *qp, struct packet_queue *queue)
+static void free_first_delayed(struct weft_qp *qp, struct weft_delay_line *line)
 {
+	struct packet_queue *queue = queue_due_first(line);
 	struct delayed_packet *delayed = queue->first;
+	u32 size = sizeof(*delayed) + delayed->packet.payload_length;
 
 	queue->first = delayed->next;
-	weft_host_free(qp, delayed, sizeof(*delayed) + delayed->packet.payload_length);
+	line->bytes -= size;
+	weft_host_free(qp, delayed, size);
 }
 
 void weft_delay_line_free(struct weft_qp *qp, bool is_requester)
@@ -72,7 +78,7 @@ void weft_delay_line_free(struct weft_qp *qp, bool is_requester)
 		return;
 
 	while (!weft_delay_line_is_empty(line))
-		free_first_delayed(qp, queue_due_first(line));
+		free_first_delayed(qp, line);
 	weft_host_free(qp, line, sizeof(*line));
 	qp->delay_lines[is_requester] = NULL;
 }
@@ -104,7 +110,7 @@ void weft_delay_line_read(struct weft_visit *visit, struct weft_packet *packet,
 
 void weft_delay_line_pop(struct weft_visit *visit)
 {
-	free_first_delayed(visit->qp, queue_due_first(visit->delay_line));
+	free_first_delayed(visit->qp, visit->delay_line);
 }
 
 /* Returns the copy, or NULL if it has been dropped. */
@@ -112,15 +118,18 @@ static struct delayed_packet *delay_packet(struct weft_visit *visit, struct pack
 					   const struct delayed_packet *arrival)
 {
 	const struct weft_packet *packet = &arrival->packet;
-	struct delayed_packet *copy;
+	u32 size = sizeof(*arrival) + packet->payload_length;
+	struct delayed_packet *copy = NULL;
 
-	copy = weft_host_alloc(visit->qp, sizeof(*copy) + packet->payload_length);
+	if (visit->delay_line->bytes + size <= MAX_LINE_BYTES)
+		copy = weft_host_alloc(visit->qp, size);
 	if (!copy) {
 		weft_host_count(visit->qp, WEFT_COUNT_RX_OVERRUN);
 		weft_explain_routine(visit, OVERRUN, 0);
 		return NULL;
 	}
 
+	visit->delay_line->bytes += size;
 	*copy = *arrival;
 	copy->packet.payload = copy->payload;
 	if (packet->payload_length)

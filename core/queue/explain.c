@@ -30,6 +30,9 @@ static struct weft_why examine_sge(struct weft_visit *visit, const struct weft_b
 	bool is_remote = buffers->access & ~IB_ACCESS_LOCAL_WRITE;
 	u64 *detail = &why.values[4];
 
+	if (visit->qp->is_kernel && !is_remote)
+		why.values[2] = 0;	/* it may be a pointer */
+
 	if (!region) {
 		why.reason = bad_key[is_remote];
 	} else if (buffers->access & ~region->access) {
@@ -139,7 +142,8 @@ void weft_explain_send(struct weft_visit *visit, const struct weft_send *send,
 	struct weft_buffers buffers = weft_send_buffers(qp, send);
 
 	if (send->is_injected && status == send->status) {
-		weft_explain(visit, INJECTED_STATUS, wqe->opcode, wqe->wr_id, status);
+		weft_explain(visit, INJECTED_STATUS, wqe->opcode, qp->is_kernel ? 0 : wqe->wr_id,
+			     status);
 		return;
 	}
 

@@ -142,8 +142,8 @@ void weft_qp_fail_with_event(struct weft_visit *visit, enum ib_event_type event)
 
 static noinline void fail_for_reason(struct weft_visit *visit, enum weft_reason reason)
 {
-	/* Flushing meets the same error again and again. */
-	if (weft_qp_state(visit->qp) != IB_QPS_ERR)
+	/* Every later visit finds a queue corrupt again, but a flush can overflow a CQ. */
+	if (weft_qp_state(visit->qp) != IB_QPS_ERR || reason == WEFT_REASON_CQ_OVERFLOW)
 		weft_explain_why(visit, &(struct weft_why) { reason });
 	weft_qp_fail_with_event(visit, IB_EVENT_QP_FATAL);
 }

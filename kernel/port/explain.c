@@ -55,6 +55,12 @@ void weft_port_drop(const struct weft_port *port, enum weft_counter counter, u32
 	weft_port_drop_for(port, counter, packets, 0, 0);
 }
 
+void weft_port_explain_down(const struct weft_port *port)
+{
+	weft_port_explain(port, &(struct weft_why) { WEFT_REASON_PORT_DOWN, WEFT_WHY_PUBLIC }, NULL,
+			  1);
+}
+
 /* @index is below WEFT_JOURNAL_ENTRIES. */
 struct weft_explanation weft_port_explanation(const struct weft_port *port, u32 index)
 {

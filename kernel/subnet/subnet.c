@@ -64,6 +64,11 @@ static void subnet_dispatch_events(struct weft_subnet *subnet)
 	unsigned long events = subnet_publish(subnet);
 	unsigned int type;
 
+	if (events & BIT(IB_EVENT_PORT_ERR))
+		weft_port_explain_down(subnet->port);
+	if (READ_ONCE(subnet->port->is_held_down))
+		events &= ~(BIT(IB_EVENT_PORT_ERR) | BIT(IB_EVENT_PORT_ACTIVE));
+
 	for_each_set_bit(type, &events, BITS_PER_LONG) {
 		event.event = type;
 		ib_dispatch_event(&event);

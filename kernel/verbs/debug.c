@@ -43,7 +43,10 @@ static bool debug_may_see(const struct sk_buff *request, const struct weft_expla
 	struct user_namespace *user_ns = sock_net(request->sk)->user_ns;
 	kuid_t owner = KUIDT_INIT(explanation->owner.uid);
 
-	if (explanation->why.flags & WEFT_WHY_PUBLIC || uid_eq(owner, current_euid()))
+	if (explanation->why.flags & WEFT_WHY_PUBLIC)
+		return true;
+	/* A setuid program can be made to write to another user's socket. */
+	if (uid_eq(owner, current_euid()) && uid_eq(owner, NETLINK_CB(request).sk->sk_uid))
 		return true;
 	if (!uid_valid(owner) || !kuid_has_mapping(user_ns, owner))
 		user_ns = &init_user_ns;

@@ -92,9 +92,7 @@ static void netdev_follow_state(struct weft_device *device)
 	netdev_copy_state(device);
 	queue_work(system_dfl_wq, &device->speed_work);
 	if (was_active && !device->active)
-		weft_port_explain(&device->port,
-				  &(struct weft_why) { WEFT_REASON_PORT_DOWN, WEFT_WHY_PUBLIC },
-				  NULL, 1);
+		weft_port_explain_down(&device->port);
 	if (device->active != was_active && !READ_ONCE(device->port.is_held_down))
 		raise_port_event(device, device->active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR);
 }

@@ -438,9 +438,9 @@ Words words_for(unsigned int code) {
                 "The peer's own explanation gives the cause. RFC 5040, section 4.8, lists the "
                 "codes."};
     case WEFT_REASON_PORT_DOWN:
-        return {"the port is down, since its interface is down or has too small an MTU",
-                "The device can neither send nor receive.",
-                "Look at \"ip link\". RC QPs go on if the port is back before their retries run "
+        return {"the port has gone down", "The device can neither send nor receive.",
+                "Its interface is down or has too small an MTU, or it has lost its InfiniBand "
+                "switch. RC QPs go on if the port is back before their retries run "
                 "out."};
     case WEFT_REASON_INJECTED_LOSS:
         return {"an injected fault loses the packet with PSN {0}, by seed {1}",

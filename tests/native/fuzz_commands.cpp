@@ -43,7 +43,7 @@ struct Host {
     }
 
     Loop loop;
-    Links links{loop, [](const PrivateFd&) {}};
+    Links links{loop, [](const PrivateFd&, const weft_injection&) {}};
     Roster* roster = static_cast<Roster*>(std::calloc(1, sizeof(Roster)));
     Scheduler scheduler{loop,
                         links,

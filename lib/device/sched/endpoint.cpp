@@ -12,11 +12,14 @@ Half::Half(Endpoint& owner)
       inbox(owner.scheduler.inbox_bytes) {}
 
 bool Half::needs_background() const {
-    const weft_delay_line* line = endpoint.delay_lines[0];
-
     return !is_requester() && endpoint.service != WEFT_SERVICE_UD &&
-           (!inbox.empty() || weft_responder_backlog(&endpoint) ||
-            (line && !weft_delay_line_is_empty(line)));
+           (!inbox.empty() || weft_responder_backlog(&endpoint) || has_delayed_packets());
+}
+
+bool Half::has_delayed_packets() const {
+    const weft_delay_line* line = endpoint.delay_lines[is_requester()];
+
+    return line && !weft_delay_line_is_empty(line);
 }
 
 Endpoint::Endpoint(Scheduler& owner) : weft_qp{}, scheduler(owner) {}

@@ -26,6 +26,7 @@ struct Half : Queued {
     bool is_requester() const;
     // Whether its next visit may serve a one-sided request.
     bool needs_background() const;
+    bool has_delayed_packets() const;
 
     Endpoint& endpoint;
     Timer timer;

@@ -88,6 +88,8 @@ Packet Visit::peek_ring() {
 
     if (!packet || (packet.flags & kOneSided && runner_ == Runner::kProgram))
         return {};
+    if (injector && weft_injector_cuts(injector, qp->qpn, packet.path->source.data())) [[unlikely]]
+        return {};
     if (node_of(qp->qpn) == kXrcTargets && packet.handover.count != half_.endpoint.handover.count)
         return {};
     return accepts(half_, packet) ? packet : Packet{};

@@ -114,7 +114,7 @@ int query_port(Context& context, const Call& call) {
         .qkey_viol_cntr = read_counter(roster, WEFT_COUNT_RX_BAD_QKEY),
         .gid_tbl_len = kGidTableLength,
         .pkey_tbl_len = 1,
-        .state = is_up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
+        .state = static_cast<uint8_t>(is_up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN),
         .max_mtu = IBV_MTU_4096,
         .active_mtu = Port::get().mtu,
         .max_vl_num = 1,
