@@ -474,7 +474,7 @@ Words words_for(unsigned int code) {
                 "clear\" ends all faults."};
     case WEFT_REASON_INJECTED_CUT:
         return {"a packet is dropped, since an injected fault has cut its way",
-                "The fault \"cut\" or \"port=down\" lets nothing through, in either direction.",
+                R"(The fault "cut" or "port=down" lets nothing through, in either direction.)",
                 "\"restore\" and \"port=up\" undo them. RC QPs go on if that comes before their "
                 "retries run out."};
     case WEFT_REASON_INJECTED_PORT_DOWN:
