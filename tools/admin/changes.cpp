@@ -13,6 +13,7 @@
 #include "netns.h"
 #include "persistent.h"
 #include "rdma_netlink.h"
+#include "text.h"
 
 namespace weft::admin {
 namespace {
@@ -67,8 +68,16 @@ std::runtime_error name_is_taken(const Link& link) {
         fmt::format("an RDMA device named {} exists, perhaps in another namespace", link.name));
 }
 
+// An interface can have other names too, but a device knows it by this one.
+std::string main_name_of(const std::string& interface) {
+    std::array<char, IF_NAMESIZE> name{};
+
+    return if_indextoname(if_nametoindex(interface.c_str()), name.data()) ? name.data() : interface;
+}
+
 // Leaves out a device that is being removed, which sysfs still lists but netlink does not.
-std::vector<Device> devices_on(const std::string& interface) {
+std::vector<Device> devices_on(const std::string& any_name) {
+    const std::string interface = main_name_of(any_name);
     const auto registered = RdmaNetlink().devices();
     std::vector<Device> devices = Device::all();
 
@@ -79,12 +88,30 @@ std::vector<Device> devices_on(const std::string& interface) {
     return devices;
 }
 
-bool exists(const Link& link) {
-    const std::vector<Device> devices = devices_on(link.interface);
+// The device of that name, if it is in this namespace and is not being removed.
+std::optional<Device> find_local(const std::string& name) {
+    const auto device = name.empty() ? std::nullopt : Device::find(name);
 
-    return std::any_of(devices.begin(), devices.end(), [&](const Device& device) {
-        return device.name() == link.name && device.mode() == link.mode;
-    });
+    return device && device->is_local() && RdmaNetlink().devices().contains(name) ? device
+                                                                                  : std::nullopt;
+}
+
+bool exists(const Link& link) {
+    const auto device = find_local(link.name);
+
+    return device && device->interface() == main_name_of(link.interface) &&
+           device->mode() == link.mode;
+}
+
+// A device stays with its interface when that is renamed.
+void refuse_namesake(const Link& link) {
+    if (const auto device = find_local(link.name);
+        device && if_nametoindex(device->interface().c_str()))
+        throw std::runtime_error(
+            fmt::format("{} is listed as {} on {}, but it exists as {} on {}; mend its line, or "
+                        "run: rdma link delete {} && weft restore",
+                        link.name, link.mode, link.interface, device->mode(), device->interface(),
+                        shell_quoted(link.name)));
 }
 
 void refuse_conflict(const Link& link) {
@@ -96,9 +123,10 @@ void refuse_conflict(const Link& link) {
         const std::string advice =
             mode == link.mode
                 ? fmt::format("to make that one persistent, run: weft add {} --name {}{} --persist",
-                              link.interface, device.name(),
+                              shell_quoted(link.interface), shell_quoted(device.name()),
                               mode == "roce" ? "" : " --mode " + mode)
-                : "rdma_cm would find only one, so first run: weft remove " + device.name();
+                : "rdma_cm would find only one, so first run: weft remove " +
+                      shell_quoted(device.name());
         throw std::runtime_error(fmt::format("{} already has the {} device {}; {}", link.interface,
                                              mode_named(mode).title, device.name(), advice));
     }
@@ -126,18 +154,20 @@ void check_can_persist(const Link& link) {
         throw UsageError("a persistent device in another namespace needs --netns with its name");
 
     Link named = link;
-    named.name = "weft";
+    if (named.name.empty())
+        named.name = "weft";
     Link::parse(named.line());
 }
 
 // Takes the name and settings of a matching persistent device. Throws if anything else differs.
-void reconcile(Link& link, const DeviceList& persistent) {
-    std::optional<Link> earlier = persistent.find(link.name);
+void reconcile(Link& link, const DeviceList& persistent, bool persist) {
+    std::optional<Link> earlier =
+        persist && link.name.empty() ? persistent.find_like(link) : persistent.find(link.name);
 
     if (!earlier && persistent.names(link.name))
         throw std::runtime_error(
-            fmt::format("{0} has a bad line in {1}; mend that, or run: weft remove {0}", link.name,
-                        kDeviceListFile));
+            fmt::format("{0} has a bad line in {1}; mend that, or run: weft remove {2}", link.name,
+                        kDeviceListFile, shell_quoted(link.name)));
     if (!earlier && !(earlier = persistent.conflict_with(link)))
         return;
     if (link.name.empty())
@@ -145,8 +175,8 @@ void reconcile(Link& link, const DeviceList& persistent) {
     link.settings = earlier->settings;
     if (link != *earlier)
         throw std::runtime_error(
-            fmt::format("{0} is a persistent device on {1}; first run: weft remove {0}",
-                        earlier->name, earlier->interface));
+            fmt::format("{0} is a persistent device on {1}; first run: weft remove {2}",
+                        earlier->name, earlier->interface, shell_quoted(earlier->name)));
 }
 
 // A persistent device needs no --netns, since its line names the namespace.
@@ -169,6 +199,7 @@ void restore_link(const Link& link) {
 
     const auto deadline = std::chrono::steady_clock::now() + kNameTimeout;
     RdmaNetlink rdma;
+    refuse_namesake(link);
     refuse_conflict(link);
     while (!try_add(rdma, link)) {
         if (std::chrono::steady_clock::now() > deadline)
@@ -196,7 +227,7 @@ void warn_of_hazards(const Link& link, const std::optional<Hazard>& limits) {
     try {
         warn(limits);
         if (link.mode == "roce")
-            for (const Hazard& card : roce_cards_under(link.interface))
+            for (const Hazard& card : roce_cards_under(main_name_of(link.interface)))
                 warn(card);
         warn(wrong_libfabric_atomics());
     } catch (const std::exception& error) {
@@ -219,7 +250,7 @@ void delete_device(const std::string& name) {
 }
 
 void add(Link link, bool persist) {
-    mode_named(link.mode);
+    link.mode = mode_named(link.mode).name;
     check_interface_name(link.interface);
     if (!link.name.empty())
         check_device_name(link.name);
@@ -230,7 +261,7 @@ void add(Link link, bool persist) {
     const Lock lock;
     DeviceList persistent;
     if (has_persistent_netns(link))
-        reconcile(link, persistent);
+        reconcile(link, persistent, persist);
     enter_netns(link.netns);
     if (!if_nametoindex(link.interface.c_str()))
         throw std::runtime_error(fmt::format("there is no interface named {}", link.interface));
@@ -259,19 +290,22 @@ void add(Link link, bool persist) {
 }
 
 void remove(const std::string& name, const std::string& netns) {
-    check_device_name(name);
-
     const Lock lock;
     DeviceList persistent;
+
     enter_netns_of(persistent.find(name), netns);
-    if (persistent.names(name)) {
-        persistent.erase(name);
-        persistent.save();
-    } else {
-        Device::named(name);
-    }
+    if (!persistent.names(name))
+        return delete_device(Device::named(name).name());
     if (Device::find(name))
         delete_device(name);
+
+    persistent.erase(name);
+    try {
+        persistent.save();
+    } catch (const std::exception& error) {
+        throw std::runtime_error(fmt::format(
+            "{} is gone for now, but is still listed and will come back: {}", name, error.what()));
+    }
 }
 
 void set(const std::string& name, const std::vector<std::string>& assignments,
@@ -297,8 +331,8 @@ void set(const std::string& name, const std::vector<std::string>& assignments,
         if (!link)
             throw std::runtime_error(
                 fmt::format("{0} is not a persistent device; first run: weft add INTERFACE --name "
-                            "{0} --persist",
-                            name));
+                            "{1} --persist",
+                            name, shell_quoted(name)));
         check_settings(settings, link->mode);
         for (const auto& [setting, value] : settings)
             link->settings[setting] = value;

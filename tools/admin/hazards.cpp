@@ -66,11 +66,11 @@ std::string how_to_disable_roce(const fs::path& folder) {
     const fs::path bus = fs::canonical(folder / "device/subsystem", error).filename();
 
     if (error)
-        return "run: sudo rdma link delete " + folder.filename().string();
+        return "run: sudo rdma link delete " + shell_quoted(folder.filename());
     return fmt::format(
         "use that device in place of Weft, or run: sudo devlink dev param set {0} name enable_roce "
         "value false cmode driverinit && sudo devlink dev reload {0}",
-        (bus / parent.filename()).string());
+        shell_quoted(bus / parent.filename()));
 }
 
 // As fi_version() gives it, or 0 if there is no such library. Its providers' libraries set signal
@@ -113,15 +113,6 @@ void add_limits_below(const fs::path& root, std::vector<Limit>& limits) {
                 limits.push_back({group / "rdma.max", line.substr(0, line.find(' '))});
         std::ranges::move(entries_of(group), std::back_inserter(pending));
     }
-}
-
-// As one word of a shell command.
-std::string shell_quoted(const std::string& text) {
-    std::string word = "'";
-
-    for (const char letter : text)
-        word += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-    return word + "'";
 }
 
 // Users name their own groups, and must not be able to send escape codes to the terminal.

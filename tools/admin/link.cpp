@@ -12,6 +12,8 @@
 #include <sstream>
 #include <vector>
 
+#include "text.h"
+
 namespace weft::admin {
 namespace {
 
@@ -23,7 +25,7 @@ const Entry& find_named(const std::array<Entry, Size>& table, std::string_view n
     std::vector<std::string_view> known;
 
     for (const Entry& entry : table) {
-        if (entry.name == name)
+        if (entry.name == in_lower_case(std::string(name)))
             return entry;
         known.push_back(entry.name);
     }
@@ -65,7 +67,29 @@ std::pair<std::string, std::string> split_assignment(const std::string& word) {
 
     if (sign == std::string::npos)
         throw UsageError(fmt::format("'{}' is not of the form SETTING=VALUE", word));
-    return {word.substr(0, sign), word.substr(sign + 1)};
+    return {in_lower_case(word.substr(0, sign)), word.substr(sign + 1)};
+}
+
+// These would pass as odd names, and are far more likely to be another format's habits.
+void refuse_other_formats(const std::vector<std::string>& words) {
+    constexpr std::string_view kSeparators = ",;|";
+    const std::set<std::string> names = {"name", "device", "dev"};
+    const std::set<std::string> interfaces = {"interface", "iface", "netdev", "nic"};
+
+    if (words[0].starts_with(';') || words[0].starts_with("//"))
+        throw UsageError("a comment must begin with #");
+    for (const std::string& word : words) {
+        const size_t at = word.find_last_of(kSeparators);
+
+        if (at != std::string::npos &&
+            (words.size() == 1 || kSeparators.find(word[0]) != std::string::npos ||
+             at == word.size() - 1))
+            throw UsageError(
+                fmt::format("separate the words by spaces, and not by '{}'", word[at]));
+    }
+    if (words.size() > 1 && names.contains(in_lower_case(words[0])) &&
+        interfaces.contains(in_lower_case(words[1])))
+        throw UsageError("this looks like a heading; put # before it");
 }
 
 }  // namespace
@@ -89,8 +113,9 @@ Settings::value_type parse_setting(const std::string& word) {
     const char* end = text.data() + text.size();
     unsigned int value = 0;
 
-    if (is_switch && (text == "on" || text == "off"))
-        return {name, text == "on"};
+    if (const std::string state = in_lower_case(text);
+        is_switch && (state == "on" || state == "off"))
+        return {name, state == "on"};
 
     const auto parsed = std::from_chars(text.data(), end, value);
     if (parsed.ec == std::errc() && parsed.ptr == end && value >= setting.least &&
@@ -129,6 +154,8 @@ Link Link::parse(const std::string& line) {
     std::set<std::string> given;
     Link link;
 
+    if (!words.empty())
+        refuse_other_formats(words);
     if (words.size() < 2)
         throw UsageError("a line needs a device's name and then its interface");
     check_device_name(link.name = words[0]);

@@ -48,10 +48,30 @@ std::string first_word(const std::string& line) {
     return word;
 }
 
+// It takes the mode and the owner of the file that it is to replace, if there is one.
+void write_draft(const fs::path& draft, const std::string& text, const fs::path& target) {
+    const std::string failure = "cannot write " + target.string();
+    const Owned<FILE, fclose> file(fopen(draft.c_str(), "we"));
+    struct stat old {};
+
+    check(file ? 0 : -1, failure);
+    const int fd = fileno(file.get());
+    if (stat(target.c_str(), &old) < 0)
+        old.st_mode = 0644;
+    else
+        check(fchown(fd, old.st_uid, old.st_gid), failure);
+    check(fchmod(fd, old.st_mode & ALLPERMS), failure);
+
+    const bool written =
+        fwrite(text.data(), 1, text.size(), file.get()) == text.size() && fflush(file.get()) == 0;
+    check(written ? fsync(fd) : -1, failure);
+}
+
 }  // namespace
 
 DeviceList::DeviceList(fs::path path) : path_(std::move(path)) {
     std::istringstream file(read_whole(path_));
+    bool has_met_nul = false;
 
     for (std::string text; std::getline(file, text);) {
         Line& line = lines_.emplace_back();
@@ -59,6 +79,13 @@ DeviceList::DeviceList(fs::path path) : path_(std::move(path)) {
         line.text = text;
         if (first_word(text).empty())
             continue;
+        // Every line of a UTF-16 file has one, and one message says it all.
+        if (without_comment(text).find('\0') != std::string::npos) {
+            if (!std::exchange(has_met_nul, true))
+                line.error = fmt::format("{}:{}: this is not UTF-8 text; save the file as that",
+                                         path_.string(), lines_.size());
+            continue;
+        }
         try {
             const Link link = Link::parse(without_comment(text));
 
@@ -107,6 +134,14 @@ std::optional<Link> DeviceList::conflict_with(const Link& link) const {
     return std::nullopt;
 }
 
+std::optional<Link> DeviceList::find_like(const Link& link) const {
+    for (const Line& line : lines_)
+        if (line.link && line.link->interface == link.interface && line.link->netns == link.netns &&
+            line.link->mode == link.mode)
+            return line.link;
+    return std::nullopt;
+}
+
 bool DeviceList::names(const std::string& name) const {
     return std::any_of(lines_.begin(), lines_.end(), [&](const Line& line) {
         return !name.empty() && first_word(line.text) == name;
@@ -146,13 +181,16 @@ void DeviceList::save() const {
     // Any user's "weft status" reads it, whatever root's umask.
     if (fs::create_directories(target.parent_path()))
         check(chmod(target.parent_path().c_str(), 0755), failure);
-    const Owned<FILE, fclose> file(fopen(draft.c_str(), "we"));
-    const bool written = file && fwrite(text.data(), 1, text.size(), file.get()) == text.size() &&
-                         fflush(file.get()) == 0;
-    check(written ? 0 : -1, failure);
-    check(fchmod(fileno(file.get()), 0644), failure);
-    check(fsync(fileno(file.get())), failure);
-    fs::rename(draft, target);
+    try {
+        write_draft(draft, text, target);
+        fs::rename(draft, target);
+    } catch (const std::exception&) {
+        unlink(draft.c_str());
+        throw;
+    }
+
+    const Descriptor folder(open(target.parent_path().c_str(), O_RDONLY | O_CLOEXEC), failure);
+    check(fsync(folder.get()), failure);
 }
 
 }  // namespace weft::admin

@@ -26,6 +26,8 @@ public:
     std::optional<Link> find(const std::string& name) const;
     // The RoCE or iWARP device that is listed for the same interface, which can have only one.
     std::optional<Link> conflict_with(const Link& link) const;
+    // The first that differs only in its name and settings.
+    std::optional<Link> find_like(const Link& link) const;
     // Whether any line has that name, a bad one too.
     bool names(const std::string& name) const;
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-// Files of one line, as sysfs has them.
+// Files of one line, as sysfs has them, and the names that come from there or from users.
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <string>
@@ -27,6 +28,28 @@ inline std::string command_of(uint32_t pid) {
         if (letter <= ' ' || letter > '~')
             letter = '?';
     return name;
+}
+
+// As one word of a command that a user may paste into a shell.
+inline std::string shell_quoted(const std::string& text) {
+    const auto is_plain = [](unsigned char letter) {
+        return std::isalnum(letter) ||
+               std::string_view("_-+.,:/=@").find(static_cast<char>(letter)) !=
+                   std::string_view::npos;
+    };
+    std::string word = "'";
+
+    if (!text.empty() && std::ranges::all_of(text, is_plain))
+        return text;
+    for (const char letter : text)
+        word += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+    return word + "'";
+}
+
+inline std::string in_lower_case(std::string text) {
+    std::ranges::transform(text, text.begin(),
+                           [](unsigned char letter) { return std::tolower(letter); });
+    return text;
 }
 
 inline void write_line(const std::filesystem::path& path, const std::string& line) {

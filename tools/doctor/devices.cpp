@@ -67,13 +67,13 @@ void check_state(Report& report, const Device& device) {
     if (state == "ACTIVE")
         report.ok("device", finding);
     else if (!device.is_infiniband())
-        report.fail(
-            "device", finding,
-            fmt::format("check its cable, and run: sudo ip link set {} up", device.interface()));
+        report.fail("device", finding,
+                    fmt::format("check its cable, and run: sudo ip link set {} up",
+                                admin::shell_quoted(device.interface())));
     else if (state == "DOWN")
-        report.fail(
-            "device", finding,
-            fmt::format("run: sudo weft fabric join {} SWITCH --key-file FILE", device.name()));
+        report.fail("device", finding,
+                    fmt::format("run: sudo weft fabric join {} SWITCH --key-file FILE",
+                                admin::shell_quoted(device.name())));
     else
         report.fail("device", finding, "run opensm on a member of the fabric");
 }
@@ -93,8 +93,8 @@ void check_first_gid(Report& report, const Device& device) {
     const std::string interface = device.interface();
     const std::string remedy = fmt::format(
         ", or give {0} the link-local address of its MAC: sudo sysctl "
-        "net/ipv6/conf/{0}/addr_gen_mode=0 net/ipv6/conf/{0}/disable_ipv6=0",
-        interface);
+        "net/ipv6/conf/{1}/addr_gen_mode=0 net/ipv6/conf/{1}/disable_ipv6=0",
+        interface, admin::shell_quoted(interface));
     const bool can_have_it =
         admin::read_line("/sys/class/net/" + interface + "/type") == std::to_string(ARPHRD_ETHER) &&
         std::filesystem::exists("/proc/sys/net/ipv6");
@@ -122,7 +122,11 @@ void check_port(Report& report, const Device& device) {
 void check_devices(Report& report, const Devices& devices) {
     check_udp_port(report, devices);
     check_persistent(report);
-    if (devices.empty())
+    if (const size_t others = Device::all().size(); devices.empty() && others)
+        report.note("device", fmt::format("this namespace has none of its own, though its programs "
+                                          "find {} of other namespaces; \"weft status\" lists them",
+                                          others));
+    else if (devices.empty())
         report.note("device", "this namespace has none; add one with: sudo weft add INTERFACE");
     for (const Device& device : devices)
         check_port(report, device);

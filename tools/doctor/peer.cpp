@@ -4,6 +4,7 @@
 #include <netinet/ip6.h>
 #include <netinet/udp.h>
 
+#include "../admin/text.h"
 #include "../run/library.h"
 #include "doctor.h"
 #include "probes.h"
@@ -47,8 +48,8 @@ void check_path_mtu(Report& report, const Peer& peer, const admin::Device& devic
         report.fail("path-mtu",
                     fmt::format("{} exceed the path's MTU of {}, so they go in fragments or fail",
                                 packets, probe.route_mtu()),
-                    fmt::format("on both hosts: ip link set {} mtu {}", device.interface(),
-                                probe.route_mtu()));
+                    fmt::format("on both hosts: ip link set {} mtu {}",
+                                admin::shell_quoted(device.interface()), probe.route_mtu()));
     else if (small_packets_arrive(peer))
         report.fail("path-mtu", packets + " do not reach it, though small ones do",
                     fmt::format("give {}, the peer's interface and all between them one MTU; "

@@ -21,6 +21,18 @@ const uint8_t* bytes_of(std::string_view text) {
     return reinterpret_cast<const uint8_t*>(text.data());
 }
 
+std::string without_comments(std::string_view text) {
+    std::string kept;
+    bool is_comment = false;
+
+    for (const char letter : text) {
+        is_comment = letter == '#' || (is_comment && letter != '\n' && letter != '\r');
+        if (!is_comment)
+            kept += letter;
+    }
+    return kept;
+}
+
 std::vector<uint8_t> decode_base64(std::string_view text) {
     const Owned<EVP_ENCODE_CTX, EVP_ENCODE_CTX_free> decoder(allocated(EVP_ENCODE_CTX_new()));
     std::vector<uint8_t> bytes(text.size() + 1);
@@ -62,8 +74,10 @@ Key Key::parse(std::string_view text) {
         throw std::runtime_error(fmt::format("a key file has at most {} bytes", kMaxFileSize));
     if (text.starts_with(kByteOrderMark))
         text.remove_prefix(kByteOrderMark.size());
+    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+        throw std::runtime_error("this is UTF-16 text; save the file as UTF-8");
 
-    const std::vector<uint8_t> secret = decode_base64(text);
+    const std::vector<uint8_t> secret = decode_base64(without_comments(text));
     if (secret.size() < kMinKeySize)
         throw std::runtime_error(fmt::format("the key has {} bytes, and needs {} or more; {}",
                                              secret.size(), kMinKeySize, kAdvice));

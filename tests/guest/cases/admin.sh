@@ -87,6 +87,36 @@ full_disk() {
 	exits 1 'No space left' weft add veth_a --persist
 	exits 0 '^old veth_c$' cat $DEVICE_LIST
 	expect_status .devices '[]'
+	exits 0 '^devices.conf$' ls ${DEVICE_LIST%/*}
+
+	printf '%s\n' 'old veth_c' 'weft0 veth_a' >$DEVICE_LIST
+	weft restore
+	exits 1 'weft0 is gone for now.*No space left' weft remove weft0
+	expect_status .devices '[]'
+}
+
+other_names() {
+	begin_device_list
+	ip link property add dev veth_a altname enp0s3
+	adds weft0 enp0s3 --persist
+	exits 0 '^$' weft restore
+	exits 1 'enp0s3 already has the RoCE device weft0' weft add enp0s3 --name more --netns 1
+
+	chown :7 $DEVICE_LIST
+	chmod 640 $DEVICE_LIST
+	adds weft1 veth_b --mode IB --persist
+	adds weft1 veth_b --mode ib --persist
+	exits 0 '^640 7$' stat -c '%a %g' $DEVICE_LIST
+
+	# shellcheck disable=SC2016
+	ip link set veth_b name 'a$(id)'
+	ip link add veth_b type veth peer veth_c
+	exits 1 'weft1 is listed as ib on veth_b, but it exists as ib on a\$' weft restore
+
+	# shellcheck disable=SC2016
+	rdma link add 'odd=name' type weft netdev 'a$(id)'
+	exits 1 "ip link set 'a\\$\\(id\\)' up" weft doctor
+	weft remove odd=name
 }
 
 leave_exclusive_mode() {
@@ -133,5 +163,6 @@ ONCE=1 testcase add-and-remove add_and_remove
 LONG=1 testcase beside-rxe beside_rxe
 ONCE=1 testcase persistent persistent
 ONCE=1 testcase full-disk full_disk
+EXTRA=1 testcase other-names other_names
 EXTRA=1 testcase namespaces namespaces
 ONCE=1 testcase settings settings

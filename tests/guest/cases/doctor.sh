@@ -204,7 +204,7 @@ pci_card() {
 rdma_max() {
 	local group=/sys/fs/cgroup/outer/inner
 	local finding="$group/rdma.max limits weft0; if such a group is removed"
-	local fix="echo 'weft0 hca_handle=max hca_object=max' . sudo tee '$group/rdma.max'"
+	local fix="echo 'weft0 hca_handle=max hca_object=max' . sudo tee '?$group/rdma.max"
 
 	begin_device_list
 	ip link set veth_b up

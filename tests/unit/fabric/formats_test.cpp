@@ -87,7 +87,8 @@ TEST(Keys, ReadTheSameHoweverTheyWereSaved) {
 
     for (const std::string& text :
          {line + "\n", line + "\r\n", "\xef\xbb\xbf" + line, "\n " + line + "\t \n\n",
-          line.substr(0, 20) + "\n" + line.substr(20)})
+          line.substr(0, 20) + "\n" + line.substr(20),
+          "# the lab's key - keep it\r" + line + " # 2026\n#"})
         EXPECT_EQ(Key::parse(text).control, Key::parse(kKey).control) << text;
 }
 
