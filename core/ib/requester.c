@@ -177,7 +177,8 @@ static enum ib_wc_status start_request(struct weft_visit *visit, struct weft_sen
 		return weft_key_execute(qp, &send->wqe);
 	}
 
-	if (send->wqe.flags & WEFT_SEND_INLINE)
+	/* A card looks at a destination only when the response comes. */
+	if (send->wqe.flags & WEFT_SEND_INLINE || (weft_send_wants_response(send) && !qp->is_iwarp))
 		return IB_WC_SUCCESS;
 	buffers = weft_send_buffers(qp, send);
 	return weft_memory_check(visit, &buffers, 0, send->length) ? IB_WC_SUCCESS :

@@ -66,9 +66,9 @@ static bool may_invalidate_key(const struct weft_key *key, const struct weft_qp 
 
 	if (key->removed || region->pd != qp->pd)
 		return false;
-	if (!for_peer)
-		return !key->valid || region->key == value;
-	return region->key == value && region->access & WEFT_REMOTE_ACCESS &&
+	if (!for_peer && !key->valid)
+		return true;
+	return region->key == value && (!for_peer || region->access & WEFT_REMOTE_ACCESS) &&
 	       (!region->bound_qpn || region->bound_qpn == qp->qpn);
 }
 

@@ -119,7 +119,7 @@ struct ib_mr *weft_mr_register(struct ib_pd *pd, u64 start, u64 length, u64 iova
 		return ERR_PTR(err);
 	if (access & IB_ZERO_BASED)
 		iova = 0;
-	if (!length || (length > WEFT_MAX_MR_SIZE && !is_implicit) || iova + (length - 1) < iova)
+	if ((length > WEFT_MAX_MR_SIZE && !is_implicit) || (length && iova + (length - 1) < iova))
 		return ERR_PTR(-EINVAL);
 
 	mr = mr_create(pd, access);
@@ -129,7 +129,9 @@ struct ib_mr *weft_mr_register(struct ib_pd *pd, u64 start, u64 length, u64 iova
 	mr->start = start;
 	mr->key.core.region.iova = iova;
 	mr->key.core.region.length = length;
-	err = is_odp ? mr_create_odp(mr, start, length) : mr_pin_pages(mr, start, length, access);
+	if (length)
+		err = is_odp ? mr_create_odp(mr, start, length) :
+			       mr_pin_pages(mr, start, length, access);
 	return mr_publish(mr, WEFT_KEY_USER, err);
 }
 
@@ -170,7 +172,7 @@ struct ib_mr *weft_mr_reregister(struct ib_mr *ib, int flags, u64 start, u64 len
 	struct weft_region *region = &mr->key.core.region;
 	struct ib_mr *replacement = NULL;
 
-	if (!mr->umem && !region->odp)
+	if (!mr->umem && !region->odp && region->length)
 		return ERR_PTR(-EOPNOTSUPP);
 	if (!weft_key_forbid_windows(&mr->key.core))
 		return ERR_PTR(-EBUSY);

@@ -92,8 +92,11 @@ int set_up(ibv_context* context, uint16_t method_id, uint16_t vectors_id) {
 
 }  // namespace
 
+// A device that is being removed destroys its QPs before it disarms the doorbell.
 int Context::ring(unsigned long doorbell, uint32_t qp_num) const noexcept {
-    return ioctl(doorbell_fd, doorbell, static_cast<unsigned long>(qp_num)) == 0 ? 0 : errno;
+    if (ioctl(doorbell_fd, doorbell, static_cast<unsigned long>(qp_num)) == 0)
+        return 0;
+    return errno == EINVAL ? EIO : errno;
 }
 
 int Context::ask_about_call(weft_verb verb) const noexcept {

@@ -257,6 +257,10 @@ TEST_F(Posting, DoorbellRingsOnlyWhenTheKernelAsks) {
     ibv_wr_start(builder);
     ibv_wr_send(builder);
     EXPECT_EQ(ibv_wr_complete(builder), EIO);
+
+    // The device is being removed, and the QP has gone before the doorbell.
+    kernel.doorbell_error = EINVAL;
+    EXPECT_EQ(receive(qp), EIO);
 }
 
 TEST_F(Posting, StateDecidesWhatMayBePosted) {

@@ -28,7 +28,9 @@ int check_range(uint64_t start, uint64_t length, uint64_t iova, uint32_t access)
 
     if (is_on_demand && !start && !iova && length == UINT64_MAX)
         return 0;
-    if (!length || length > kMaxRegionSize || start + length < start || iova + length - 1 < iova ||
+    if (!length)
+        return (start - iova) % page_size() ? EINVAL : 0;
+    if (length > kMaxRegionSize || start + length < start || iova + length - 1 < iova ||
         (start - iova) % page_size())
         return EINVAL;
 
@@ -78,7 +80,8 @@ int check_access(uint32_t access) {
 int Region::cover(uint64_t start, uint64_t length, uint64_t iova, uint32_t access) {
     catch_probes_in_program();
     withdraw();
-    extent = std::make_unique<Extent>(start, length, access & IB_UVERBS_ACCESS_ON_DEMAND);
+    extent =
+        std::make_unique<Extent>(start, length, !length || access & IB_UVERBS_ACCESS_ON_DEMAND);
     asked_iova = iova;
     region.iova = access & IB_ZERO_BASED ? 0 : iova;
     region.length = length;

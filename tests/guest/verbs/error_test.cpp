@@ -61,6 +61,46 @@ TEST_F(InvalidRequest, AtomicWithTooSmallAResult) {
     near.memory.verify();
 }
 
+// As on a card, a destination is checked only when the response arrives.
+TEST_F(InvalidRequest, AtomicWithABadResultBufferStillTakesEffect) {
+    Request atomic = request(IBV_WR_ATOMIC_FETCH_AND_ADD, 8);
+
+    atomic.local[0].lkey ^= 0x7fff0000;
+    connect(near, far);
+    model(atomic);
+    near.post({atomic});
+    near.sent->expect(0, IBV_WC_LOC_PROT_ERR);
+    near.at(0, 8).accept();
+    far.memory.verify();
+    EXPECT_EQ(far.state(), IBV_QPS_RTS);
+}
+
+TEST_F(InvalidRequest, ReadWithTwoBadKeysFailsAtTheResponderFirst) {
+    Request read = request(IBV_WR_RDMA_READ, 8);
+
+    read.local[0].lkey ^= 0x7fff0000;
+    read.remote[0].rkey ^= 0x7fff0000;
+    connect(near, far);
+    expect_failure(read, IBV_WC_REM_ACCESS_ERR);
+    b.expect_event(IBV_EVENT_QP_ACCESS_ERR, far.qp.get());
+}
+
+TEST_F(InvalidRequest, RegionOfNoBytesTakesOnlyEmptyMessages) {
+    const Slice start = far.at(0, 1);
+    const auto empty =
+        own(ibv_reg_mr(b.pd.get(), start.bytes.data(), 0, full_access), "ibv_reg_mr");
+    Request write = request(IBV_WR_RDMA_WRITE, 0);
+
+    write.remote = {far.at(0, 0).with_key(empty->rkey)};
+    connect(near, far);
+    run({write});
+
+    write = request(IBV_WR_RDMA_WRITE, 1);
+    write.remote = {start.with_key(empty->rkey)};
+    expect_failure(write, IBV_WC_REM_ACCESS_ERR);
+    b.expect_event(IBV_EVENT_QP_ACCESS_ERR, far.qp.get());
+}
+
 struct ErrorInAChain : Connected {
     // Those before `failing` take effect and succeed; those after it do neither.
     void expect_chain_breaks_at(const Request& failing, ibv_wc_status status) const {

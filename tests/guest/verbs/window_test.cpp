@@ -217,6 +217,17 @@ TEST_P(Type2Window, ServesOnlyTheQpThatBoundIt) {
     region.verify();
 }
 
+TEST_P(Type2Window, OnlyTheQpThatBoundItCanInvalidateIt) {
+    End from(a);
+    End to(b);
+
+    connect(from, to);
+    bind();
+    to.post({{.opcode = IBV_WR_LOCAL_INV, .key = key}});
+    to.sent->expect(0, IBV_WC_MW_BIND_ERR);
+    run({through(IBV_WR_RDMA_WRITE)});
+}
+
 TEST_P(Type2Window, CannotBeBoundTwice) {
     bind();
     expect_bind_fails(region.all());

@@ -223,14 +223,16 @@ TEST(requester_run__failed_key_change)
 	expect_state(&a, IB_QPS_ERR);
 }
 
-TEST(requester_run__read_into_a_read_only_region_is_never_sent)
+TEST(requester_run__read_into_a_read_only_region_fails_at_its_response)
 {
 	start(WEFT_SERVICE_RC);
 	a.region->access = 0;
 	post(IB_WR_RDMA_READ, 8);
 	run_requester(&a);
+	expect_no_completion(&a);
+	settle();
 	expect_completion(&a, 0, IB_WC_LOC_PROT_ERR);
-	assert_int_equal(queued(&a), 0);
+	assert_true(is_untouched(&a, 0, 8));
 }
 
 TEST(requester_run__probe_is_the_oldest_packet_and_costs_no_retry)
