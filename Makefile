@@ -7,6 +7,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build## the kernel headers to build again
 DESTDIR ?=## the root that install writes under
 PREFIX := $(HOME)/.local## where install-user writes
 PROVIDER_DIR ?= /usr/lib/$(shell $(CXX) -print-multiarch)/libibverbs## where libibverbs finds providers
+WIRESHARK_DIR ?= $(dir $(PROVIDER_DIR))wireshark/plugins## where Wireshark finds Lua dissectors
 KERNEL := 6.12## the guest's kernel: 6.1, 6.12, 7.x, rt, kasan, kcsan or a kernel directory
 KERNELS := 6.1 6.12## the kernels that test and lint use
 MODE := roce## the mode in shell and run: roce, ib or iwarp
@@ -30,7 +31,7 @@ BUILD_PACKAGES := g++ make pkgconf libelf1 libibverbs-dev libcli11-dev libevent-
 GUEST_PACKAGES := $(BUILD_PACKAGES) qemu-system-x86 busybox-static kmod xz-utils iproute2 ethtool \
 	procps ibverbs-utils ibverbs-providers rdmacm-utils perftest infiniband-diags libopensm9 \
 	libosmcomp5 libosmvendor5 libwrap0
-TEST_PACKAGES := $(GUEST_PACKAGES) libcmocka-dev libgtest-dev jq tcpdump python3-scapy
+TEST_PACKAGES := $(GUEST_PACKAGES) libcmocka-dev libgtest-dev jq tcpdump tshark python3-scapy
 LINT_PACKAGES = $(TEST_PACKAGES) sparse clang-format clang-tidy shellcheck perl pyflakes3
 
 # Each build.mk adds to these. The provider's also sets PROVIDER and PROVIDER_ABIS.

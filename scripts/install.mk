@@ -22,13 +22,14 @@ install-provider: provider ## install only the provider, to go with a module fro
 	done
 	echo 'driver weft' | install -D -m 644 /dev/stdin $(DESTDIR)/etc/libibverbs.d/weft.driver
 
-install-tools: tools ## install only the weft command, with its units, udev rules and manual
+install-tools: tools ## install only the weft command, with its units, udev rules, manual and dissector
 	install -C -D $(TOOL) $(DESTDIR)/usr/bin/weft
 	install -C -D -m 644 -t $(DESTDIR)/usr/lib/systemd/system udev/*.service
 	install -C -D -m 644 -t $(DESTDIR)/usr/lib/udev/rules.d udev/*.rules
 	install -C -D -m 644 -t $(DESTDIR)/usr/share/man/man5 Documentation/man/*.5
 	install -C -D -m 644 -t $(DESTDIR)/usr/share/man/man8 Documentation/man/*.8
 	install -C -D -m 644 tools/completion.bash $(DESTDIR)/usr/share/bash-completion/completions/weft
+	install -C -D -m 644 -t $(DESTDIR)$(WIRESHARK_DIR) tools/weft.lua
 
 # $(call install_device,PREFIX): the command looks in lib/weft, beside its own bin. That folder has a
 # provider of its own, so that the device never meets one of another release.
@@ -50,6 +51,7 @@ install-user: tools device ## install "weft run" into PREFIX, with no root and n
 	$(call install_device,"$$USER_TREE")
 	install -C -D -m 644 -t "$$USER_TREE/share/man/man8" Documentation/man/*.8
 	install -C -D -m 644 tools/completion.bash "$$USER_TREE/share/bash-completion/completions/weft"
+	install -C -D -m 644 -t "$$USER_TREE/lib/wireshark/plugins" tools/weft.lua
 
 install-source:
 	rm -rf $(SOURCE_DIR)

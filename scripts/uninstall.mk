@@ -9,7 +9,8 @@ INSTALLED := $(addprefix $(DESTDIR),$(PROVIDER_DIR:%=%/libweft*.so) \
 	/usr/lib/weft/libweft*.so /usr/lib/weft/weft-daemon \
 	/usr/lib/systemd/system/weft-*.service /usr/lib/udev/rules.d/90-weft.rules \
 	/usr/share/man/man5/weft-devices.conf.5 /usr/share/man/man8/weft.8 \
-	/usr/share/bash-completion/completions/weft)
+	$(WIRESHARK_DIR:%=%/weft.lua) /usr/lib*/wireshark/plugins/weft.lua \
+	/usr/lib/*/wireshark/plugins/weft.lua /usr/share/bash-completion/completions/weft)
 SYSTEMD := $(if $(DESTDIR),,$(wildcard /run/systemd/system))
 
 .PHONY: uninstall uninstall-dkms

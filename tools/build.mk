@@ -10,6 +10,7 @@ TOOL_CORE_OBJECTS := $(patsubst %.c,$(BUILD)/tools/%.o,\
 	$(filter core/crc/% $(addprefix core/wire/,frame.c headers.c hello.c icrc.c),$(CORE_SOURCES)))
 FABRIC_OBJECTS := $(filter $(BUILD)/tools/fabric/% %/host.o %/ip.o,$(TOOL_OBJECTS)) \
 	$(TOOL_CORE_OBJECTS)
+CAPTURE_OBJECTS := $(addprefix $(BUILD)/tools/debug/,frames.o pcap_file.o)
 TOOL_LIBRARIES := fmt libevent_core libevent_openssl libibmad libibverbs libkmod libnl-genl-3.0 \
 	librdmacm openssl zlib
 TOOL_CPPFLAGS = $(patsubst -I%,-isystem %,$(shell pkgconf --cflags $(TOOL_LIBRARIES))) \
@@ -20,10 +21,10 @@ CXX_SOURCES += $(TOOL_SOURCES)
 $(TOOL_OBJECTS): private override CPPFLAGS += $(TOOL_CPPFLAGS)
 lint-tidy/tools/%: private override CPPFLAGS += $(TOOL_CPPFLAGS)
 # Only these get the core's shims, which hide system headers of the same names.
-$(addprefix $(BUILD)/tools/,host.o doctor/query.o fabric/packet.o) \
-	$(addprefix lint-tidy/tools/,host.cpp doctor/query.cpp fabric): private override CPPFLAGS += $(CORE_CPPFLAGS)
+$(addprefix $(BUILD)/tools/,host.o debug/frames.o doctor/query.o fabric/packet.o) \
+	$(addprefix lint-tidy/tools/,host.cpp debug doctor/query.cpp fabric): private override CPPFLAGS += $(CORE_CPPFLAGS)
 # Nothing in these is hot, and optimising their libraries would take longer than all the rest.
-$(filter-out $(FABRIC_OBJECTS),$(TOOL_OBJECTS)): private override CXXFLAGS += -O0 -g1
+$(filter-out $(FABRIC_OBJECTS) $(CAPTURE_OBJECTS),$(TOOL_OBJECTS)): private override CXXFLAGS += -O0 -g1
 $(BUILD)/tools/main.o: dkms.conf
 
 $(TOOL_CORE_OBJECTS): $(BUILD)/tools/%.o: %.c

@@ -36,16 +36,16 @@ _weft_words() {
 	--program) _weft_programs ;;
 	--mtu) echo 256 512 1024 2048 4096 ;;
 	--file | --key-file | --name | --interval | --count | --port | --ports | --listen) ;;
-	--fault | --seed | --pid) ;;
+	--fault | --seed | --pid | --pcap | -w | --write) ;;
 	*) _weft_arguments "$command" ;;
 	esac
 } 2>/dev/null
 
 _weft_arguments() {
 	echo --help
-	((COMP_CWORD > 1)) || { echo --version run add remove set restore status top explain fault doctor fabric && return; }
+	((COMP_CWORD > 1)) || { echo --version run add remove set restore status top explain fault capture doctor fabric && return; }
 	case $1 in
-	run) echo --interface --port --explain --explain-all --strict --fault --seed -- ;;
+	run) echo --interface --port --explain --explain-all --strict --fault --seed --pcap -- ;;
 	add) echo --mode --name --netns --persist && ls /sys/class/net ;;
 	remove) echo --netns && _weft_devices ;;
 	set) echo --netns --persist && _weft_settings && _weft_devices ;;
@@ -54,6 +54,7 @@ _weft_arguments() {
 	top) echo --interval --count --netns && _weft_devices ;;
 	explain) echo --follow --all --list --netns ;;
 	fault) echo --seed --pid --netns && _weft_devices ;;
+	capture) echo --write --count --netns && _weft_devices ;;
 	doctor) echo --netns --program ;;
 	fabric) echo serve join ;;
 	'fabric serve') echo --key-file --port --listen --ports --mtu ;;

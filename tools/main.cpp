@@ -10,6 +10,7 @@
 #include "admin/persistent.h"
 #include "admin/status.h"
 #include "admin/top.h"
+#include "debug/capture.h"
 #include "debug/explain.h"
 #include "debug/fault.h"
 #include "doctor/doctor.h"
@@ -37,6 +38,7 @@ struct Options {
     bool lists_codes = false;
     debug::FaultOptions faults;
     int pid = 0;
+    debug::CaptureOptions capture;
     std::string peer;
     std::optional<std::string> examined_program;
     run::Options run;
@@ -207,6 +209,26 @@ void add_fault(CLI::App& app, Options& options) {
     });
 }
 
+void add_capture(CLI::App& app, Options& options) {
+    CLI::App* command =
+        add_device_command(app, "capture", "Write a device's packets for Wireshark", options);
+
+    command->add_option("NAME", options.capture.device, "The device")->required();
+    command->add_option("-w,--write", options.capture.file, "A pcap file, or - for a pipe")
+        ->type_name("FILE")
+        ->required();
+    command->add_option("--count", options.capture.count, "Stop after so many packets")
+        ->check(CLI::Range(1, INT_MAX));
+    command->callback([&options] {
+        if (run::is_preloaded())
+            throw std::runtime_error(
+                "weft capture is for the kernel module's devices; start \"weft run\" with "
+                "--pcap FILE");
+        admin::enter_netns(options.link.netns);
+        debug::capture(options.capture);
+    });
+}
+
 void add_run(CLI::App& app, Options& options) {
     CLI::App* command =
         app.add_subcommand("run", "Run a program with a device that needs no module and no root");
@@ -232,6 +254,8 @@ void add_run(CLI::App& app, Options& options) {
         ->type_name("SPEC")
         ->allow_extra_args(false);
     add_seed(*command, options);
+    command->add_option("--pcap", options.run.pcap_file, "Write every packet for Wireshark")
+        ->type_name("FILE");
     command->footer(
         "After the options comes: -- PROGRAM [ARG]...\nWith no program, it runs a shell.");
     command->callback([&options] {
@@ -253,7 +277,7 @@ std::span<char*> take_program(std::span<char*>& words) {
             words = all.first(i);
             return all.subspan(word == "--" ? i + 1 : i);
         }
-        if (word == "--interface" || word == "--port" || word == "--fault" || word == "--seed")
+        if (word == "--interface" || word == "--port" || word == "--fault" || word == "--seed" || word == "--pcap")
             i++;
     }
     return {};
@@ -315,7 +339,7 @@ int main(int argc, char** argv) try {
     app.set_version_flag("--version", "weft " VERSION);
     app.require_subcommand(1);
     for (const auto add : {add_run, add_add, add_remove, add_set, add_restore, add_status, add_top,
-                           add_explain, add_fault, add_doctor})
+                           add_explain, add_fault, add_capture, add_doctor})
         add(app, options);
 
     CLI::App* fabric = app.add_subcommand("fabric", "Run an InfiniBand subnet");

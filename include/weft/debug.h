@@ -15,12 +15,15 @@ enum weft_debug_command {
 	 * with ENOENT if that cannot have it.
 	 */
 	WEFT_DEBUG_INJECT,
+	/* Needs CAP_NET_RAW. The reply has WEFT_DEBUG_ATTR_TAP. */
+	WEFT_DEBUG_TAP,
 };
 
 enum weft_debug_attribute {
 	WEFT_DEBUG_ATTR_NAME = 1,
 	WEFT_DEBUG_ATTR_EXPLANATION,	/* struct weft_explanation, which may grow at its end */
 	WEFT_DEBUG_ATTR_INJECTION,	/* struct weft_injection */
+	WEFT_DEBUG_ATTR_TAP,		/* u32: the caller's new descriptor of <weft/tap.h> */
 	WEFT_DEBUG_ATTRS
 };
 

@@ -9,6 +9,7 @@
 #include "port/inject.h"
 #include "port/namespace.h"
 #include "port/port.h"
+#include "port/tap.h"
 
 /* The caller has set port->link, and called the link's prepare_port(). */
 int weft_port_open(struct weft_port *port, struct net *net, struct net_device *netdev)
@@ -60,6 +61,7 @@ free_counters:
 void weft_port_close(struct weft_port *port)
 {
 	weft_namespace_remove_port(port);
+	weft_tap_remove(port);
 
 	WARN_ON(!list_empty(&port->addresses) || port->member_count);
 	WARN_ON(percpu_counter_sum(&port->inbox_bytes));

@@ -19,6 +19,7 @@ struct weft_fabric;
 struct weft_injector;
 struct weft_port_injector;
 struct weft_port_journal;
+struct weft_tap;
 
 struct weft_port_counters {
 	u64 value[WEFT_COUNTERS];
@@ -42,6 +43,7 @@ struct weft_port {
 	struct list_head node;			/* in its namespace; RCU */
 	struct weft_port_counters __percpu *counters;
 	struct weft_port_journal *journal;
+	struct weft_tap __rcu *tap;		/* while its packets are captured */
 	struct weft_port_injector *injector;
 	/* These two follow the injector, and change under its lock. */
 	struct weft_injector *active_injector;

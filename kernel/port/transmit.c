@@ -14,6 +14,7 @@
 #include "port/namespace.h"
 #include "port/pages.h"
 #include "port/port.h"
+#include "port/tap.h"
 #include "port/trace.h"
 #include "port/transmit.h"
 
@@ -140,6 +141,8 @@ bool weft_tx_send_batch(struct weft_tx *tx, struct sk_buff *skb)
 	const struct weft_route *route = &tx->sender->route;
 	const struct weft_batch *batch = &tx->batch;
 
+	if (weft_port_is_tapped(tx->port))
+		weft_tap_sent(tx->port, skb, &tx->headers, batch->first_id, batch->segment_size);
 	if (weft_port_cuts(tx->port, tx->sender->qpn, &tx->flow->dest, batch->packets) ||
 	    !tx_fits_route(tx, skb, route->dst, tx->flow))
 		return false;

@@ -12,6 +12,7 @@
 #include "base/table.h"
 #include "core/queue/qp.h"
 #include "port/port.h"
+#include "port/tap.h"
 #include "sched/account.h"
 #include "sched/peer_group.h"
 #include "sched/task.h"
@@ -69,7 +70,8 @@ static inline bool weft_endpoint_is_streaming(const struct weft_endpoint *endpoi
 
 static inline bool weft_endpoint_takes_shortcut(const struct weft_endpoint *endpoint)
 {
-	return endpoint->peer_is_local && READ_ONCE(endpoint->port->shortcut);
+	return endpoint->peer_is_local && READ_ONCE(endpoint->port->shortcut) &&
+	       !weft_port_is_tapped(endpoint->port);
 }
 
 int weft_endpoint_init(void);

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Takes the weft command's requests for a device's explanations, and for faults. */
+/* Takes the weft command's requests for a device's explanations, for faults and for a tap. */
 
+#include <linux/file.h>
 #include <linux/module.h>
 #include <linux/pid_namespace.h>
 #include <net/genetlink.h>
 #include <weft/debug.h>
 
 #include "port/namespace.h"
+#include "port/tap.h"
 #include "verbs/debug.h"
 #include "verbs/device.h"
 #include "verbs/inject.h"
@@ -104,6 +106,50 @@ static int debug_inject(struct weft_device *device, struct genl_info *info)
 	return weft_device_inject(device, &injection);
 }
 
+static int debug_reply_with_tap(struct genl_info *info, int fd)
+{
+	struct sk_buff *reply = genlmsg_new(nla_total_size(sizeof(u32)), GFP_KERNEL);
+	void *header;
+
+	if (!reply)
+		return -ENOMEM;
+
+	header = genlmsg_put_reply(reply, info, &debug_family, 0, WEFT_DEBUG_TAP);
+	if (!header || nla_put_u32(reply, WEFT_DEBUG_ATTR_TAP, fd)) {
+		nlmsg_free(reply);
+		return -EMSGSIZE;
+	}
+	genlmsg_end(reply, header);
+	return genlmsg_reply(reply, info);
+}
+
+/* For those who could run tcpdump on the device's interface. */
+static int debug_tap(struct weft_device *device, const struct sk_buff *request,
+		     struct genl_info *info)
+{
+	struct file *file;
+	int fd, err;
+
+	if (!netlink_net_capable(request, CAP_NET_RAW))
+		return -EPERM;
+
+	file = weft_tap_open(&device->port);
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+
+	fd = get_unused_fd_flags(O_CLOEXEC);
+	err = fd < 0 ? fd : debug_reply_with_tap(info, fd);
+	if (!err) {
+		fd_install(fd, file);
+		return 0;
+	}
+
+	if (fd >= 0)
+		put_unused_fd(fd);
+	fput(file);
+	return err;
+}
+
 static int debug_doit(struct sk_buff *request, struct genl_info *info)
 {
 	struct weft_device *device;
@@ -116,8 +162,12 @@ static int debug_doit(struct sk_buff *request, struct genl_info *info)
 	if (!device)
 		return -ENODEV;
 
-	err = info->genlhdr->cmd == WEFT_DEBUG_INJECT ? debug_inject(device, info) :
-							debug_explain(device, request, info);
+	if (info->genlhdr->cmd == WEFT_DEBUG_TAP)
+		err = debug_tap(device, request, info);
+	else if (info->genlhdr->cmd == WEFT_DEBUG_INJECT)
+		err = debug_inject(device, info);
+	else
+		err = debug_explain(device, request, info);
 	ib_device_put(&device->ib);
 	return err;
 }
@@ -130,6 +180,7 @@ static const struct nla_policy debug_policy[WEFT_DEBUG_ATTRS] = {
 static const struct genl_small_ops debug_commands[] = {
 	{ .cmd = WEFT_DEBUG_EXPLAIN, .doit = debug_doit },
 	{ .cmd = WEFT_DEBUG_INJECT, .doit = debug_doit, .flags = GENL_ADMIN_PERM },
+	{ .cmd = WEFT_DEBUG_TAP, .doit = debug_doit },
 };
 
 static struct genl_family debug_family __ro_after_init = {

@@ -20,6 +20,12 @@ int take_explanations(nl_msg* reply, void* list) {
     return NL_OK;
 }
 
+int take_tap(nl_msg* reply, void* tap) {
+    if (const nlattr* number = nlmsg_find_attr(nlmsg_hdr(reply), GENL_HDRLEN, WEFT_DEBUG_ATTR_TAP))
+        *static_cast<int*>(tap) = static_cast<int>(nla_get_u32(number));
+    return NL_OK;
+}
+
 }  // namespace
 
 Channel::Channel() : socket_(allocated(nl_socket_alloc())) {
@@ -70,6 +76,23 @@ std::vector<weft_explanation> Channel::explanations(const std::string& device) {
     if (const int result = nl_recvmsgs_default(socket_.get()); result != -NLE_NODEV)
         check_netlink(result);
     return std::exchange(received_, {});
+}
+
+int Channel::open_tap(const std::string& device) {
+    const NetlinkMessage request = make_request(WEFT_DEBUG_TAP, device);
+    const Owned<nl_cb, nl_cb_put> callbacks(allocated(nl_cb_alloc(NL_CB_DEFAULT)));
+    int tap = -1;
+
+    check_netlink(nl_cb_set(callbacks.get(), NL_CB_VALID, NL_CB_CUSTOM, take_tap, &tap));
+    check_netlink(nl_send_auto(socket_.get(), request.get()));
+
+    const int result = nl_recvmsgs(socket_.get(), callbacks.get());
+    if (result == -NLE_PERM)
+        throw std::runtime_error("capturing needs root, or CAP_NET_RAW");
+    if (result == -NLE_BUSY)
+        throw std::runtime_error("another capture is running on " + device);
+    check_netlink(result);
+    return tap;
 }
 
 }  // namespace weft::debug

@@ -20,6 +20,8 @@ public:
     std::vector<weft_explanation> explanations(const std::string& device);
     // Returns 0 or an errno.
     int inject(const std::string& device, const weft_injection& fault);
+    // Returns a descriptor, as <weft/tap.h> describes it.
+    int open_tap(const std::string& device);
 
 private:
     NetlinkMessage make_request(uint8_t command, const std::string& device) const;

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <vector>
 
+#include "../debug/collector.h"
 #include "../system.h"
 #include "library.h"
 #include "program.h"
@@ -138,6 +139,8 @@ void launch(const Options& options, std::span<char*> words) {
         set(device::kStrictVariable, "1");
     set_environment(folder);
     start_daemon(folder);
+    if (options.pcap_file)
+        set(device::kPcapVariable, debug::start_collector(folder, *options.pcap_file));
 
     const auto file = find_program(arguments[0]);
     if (const auto obstacle = file ? find_obstacle(*file, kQuickScan) : std::nullopt)

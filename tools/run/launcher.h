@@ -13,6 +13,7 @@ namespace weft::run {
 struct Options {
     std::optional<std::string> interface;
     unsigned int udp_port = device::kRocePort;
+    std::optional<std::string> pcap_file;
     bool explains = false;
     bool explains_all = false;
     bool is_strict = false;

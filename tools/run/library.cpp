@@ -23,6 +23,16 @@ Function* preloaded(const char* name) {
     return reinterpret_cast<Function*>(function);
 }
 
+template <typename Function>
+Function* loaded(const fs::path& folder, const char* name) {
+    void* library = dlopen((folder / device::kLibraryName).c_str(), RTLD_NOW | RTLD_LOCAL);
+    void* function = library ? dlsym(library, name) : nullptr;
+
+    if (!function)
+        throw std::runtime_error(fmt::format("cannot load {}", dlerror()));
+    return reinterpret_cast<Function*>(function);
+}
+
 admin::QueuePair describe(int pid, const device::QpSummary& summary) {
     admin::QueuePair qp = {
         .number = summary.number,
@@ -96,12 +106,20 @@ void require_module(std::string_view what) {
 }
 
 int hold_daemon(const fs::path& folder) {
-    void* library = dlopen((folder / device::kLibraryName).c_str(), RTLD_NOW | RTLD_LOCAL);
-    void* function = library ? dlsym(library, kHoldDaemon) : nullptr;
+    return loaded<decltype(device::weft_run_hold_daemon)>(folder, kHoldDaemon)(folder.c_str());
+}
 
-    if (!function)
-        throw std::runtime_error(fmt::format("cannot load {}", dlerror()));
-    return reinterpret_cast<decltype(&device::weft_run_hold_daemon)>(function)(folder.c_str());
+int listen_for_taps(const fs::path& folder, const std::string& capture) {
+    const int listener = loaded<decltype(device::weft_run_listen_for_taps)>(
+        folder, "weft_run_listen_for_taps")(capture.c_str());
+
+    if (listener < 0)
+        throw std::system_error(-listener, std::generic_category(), "cannot open a socket");
+    return listener;
+}
+
+void lend_tap(const fs::path& folder, int listener, int tap) {
+    loaded<decltype(device::weft_run_lend_tap)>(folder, "weft_run_lend_tap")(listener, tap);
 }
 
 }  // namespace weft::run

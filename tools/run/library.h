@@ -29,4 +29,8 @@ void require_module(std::string_view what);
 // throws if the library cannot be loaded.
 int hold_daemon(const std::filesystem::path& folder);
 
+// As the library's functions of these names. The first throws if it fails.
+int listen_for_taps(const std::filesystem::path& folder, const std::string& capture);
+void lend_tap(const std::filesystem::path& folder, int listener, int tap);
+
 }  // namespace weft::run

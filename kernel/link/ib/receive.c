@@ -7,6 +7,7 @@
 #include "link/links.h"
 #include "port/namespace.h"
 #include "port/receive.h"
+#include "port/tap.h"
 #include "sched/endpoint.h"
 #include "subnet/fabric.h"
 
@@ -60,6 +61,15 @@ static bool infiniband_is_from_member(struct weft_fabric *fabric, const struct a
 		ipv6_addr_equal(source, &attachment->address));
 }
 
+/* What a port sends to itself was tapped as it left. */
+static void infiniband_tap(const struct weft_port *port, const struct arrival *arrival)
+{
+	if (arrival->frame.dlid == WEFT_PERMISSIVE_LID ||
+	    !weft_fabric_owns_lid(port->fabric, arrival->frame.slid))
+		weft_tap_received(port, arrival->skb, weft_rx_cb(arrival->skb)->segments.offset,
+				  weft_rx_bytes_left(arrival->skb));
+}
+
 /* The checks that apply to unicast and multicast alike. Counts the packets either way. */
 static bool infiniband_port_accepts(struct weft_port *port, const struct arrival *arrival)
 {
@@ -68,6 +78,8 @@ static bool infiniband_port_accepts(struct weft_port *port, const struct arrival
 	u32 packets = weft_rx_packets_left(arrival->skb);
 	bool is_smp = arrival->qpn == WEFT_SMI_QPN;
 
+	if (weft_port_is_tapped(port))
+		infiniband_tap(port, arrival);
 	if (!weft_port_check_ingress(port, arrival->skb, port->netdev->ifindex, packets))
 		return false;
 	if (!infiniband_is_from_member(port->fabric, arrival))

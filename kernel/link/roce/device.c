@@ -13,6 +13,7 @@
 #include "link/roce/hello.h"
 #include "link/roce/path.h"
 #include "link/roce/receive.h"
+#include "link/roce/tap.h"
 #include "link/udp.h"
 #include "port/multicast.h"
 #include "sched/endpoint.h"
@@ -68,6 +69,8 @@ static int roce_prepare_port(struct weft_device *device, const char *name)
 
 static int roce_from_udp(struct sock *sk, struct sk_buff *skb)
 {
+	if (weft_any_port_is_tapped())
+		weft_roce_tap_datagram(sock_net(sk), skb);
 	weft_demux_batch(sock_net(sk), &weft_roce_link, skb);
 	return 0;
 }

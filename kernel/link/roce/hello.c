@@ -12,6 +12,7 @@
 #include "link/roce/hello.h"
 #include "link/roce/path.h"
 #include "link/roce/receive.h"
+#include "link/roce/tap.h"
 #include "port/namespace.h"
 #include "port/path.h"
 #include "port/port.h"
@@ -55,6 +56,8 @@ static void hello_send(struct weft_port *port, const struct weft_flow *flow,
 			hello_put_mad(skb, hello, &headers);
 		else
 			weft_hello_build(hello, skb_put(skb, WEFT_HELLO_SIZE));
+		if (weft_port_is_tapped(port))
+			weft_tap_sent(port, skb, &headers, 0, 0);
 		weft_route_output(&route, port, skb, &headers, true);
 	}
 	weft_route_forget(&route);
@@ -226,6 +229,8 @@ int weft_hello_receive_bare(struct sock *sk, struct sk_buff *skb)
 	u8 bytes[WEFT_HELLO_SIZE];
 	struct weft_hello hello;
 
+	if (weft_any_port_is_tapped())
+		weft_roce_tap_datagram(sock_net(sk), skb);
 	if (weft_demux_restore_interface(skb) &&
 	    !skb_copy_bits(skb, sizeof(struct udphdr), bytes, sizeof(bytes)) &&
 	    weft_hello_parse(&hello, bytes, sizeof(bytes)))

@@ -241,6 +241,10 @@ PrivateFd DaemonClient::borrow_socket(const Attachment& attachment, const Privat
     return result < 0 ? PrivateFd(result) : std::move(socket);
 }
 
+void DaemonClient::share_tap(const PrivateFd& socket) {
+    call({.call = Operation::kTap}, nullptr, socket.get());
+}
+
 int DaemonClient::find_listener(const Service& service) {
     return call({.call = Operation::kFindListener, .binding = {service}});
 }

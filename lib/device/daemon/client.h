@@ -44,6 +44,8 @@ public:
     int find_listener(const Service& service) override;
     // Fails with EBUSY if something else has the port.
     PrivateFd borrow_socket(const Attachment& attachment, const PrivateFd& mailbox);
+    // Before each borrow_socket(), so that the daemon captures what it handles for this node.
+    void share_tap(const PrivateFd& socket);
 
 private:
     int join();

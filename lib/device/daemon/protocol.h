@@ -18,6 +18,7 @@ enum class Operation : uint32_t {
     kUnbind,
     kFindListener,  // the result is the node, or 0
     kAttach,        // the request carries a mailbox, and the reply a UDP socket
+    kTap,           // the request carries the socket of a tap, for the next kAttach
 };
 
 struct Request {

@@ -25,6 +25,22 @@ Link::Link(Loop& loop, NodeId peer, PrivateFd socket, std::byte* memory, Side si
       may_borrow_(peer_pid_ && !is_under_valgrind()) {
     if (socket_)
         watch_.emplace(loop, socket_.get(), [this] { read_socket(); });
+    if (const Tap* tap = Tap::own())
+        out.control().writers_capture = tap->capture();
+}
+
+// A packet can be looked at many times.
+void Link::copy_to_tap(const Packet& packet) {
+    Tap& tap = *Tap::own();
+    const std::span bytes(packet.bytes, packet.length);
+
+    if (!packet || packet.flags & kNotice || in.control().writers_capture == tap.capture() ||
+        std::exchange(tapped_position_, in.position()) == in.position())
+        return;
+    if (packet.flags & kMad)
+        tap.mad_on_link(*packet.path, std::as_bytes(bytes), peer_);
+    else
+        tap.packet_on_link(*packet.path, bytes, peer_, Tap::Direction::kIn);
 }
 
 void Link::read_socket() {

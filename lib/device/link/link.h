@@ -12,6 +12,7 @@
 #include "base/loop.h"
 #include "base/queue.h"
 #include "link/ring.h"
+#include "net/tap.h"
 #include "port/roster.h"
 
 namespace weft::device {
@@ -50,6 +51,14 @@ public:
     }
     // After a commit. Publishes the packets, and wakes the peer unless it is sure to look soon.
     void notify(Urgency urgency);
+    // As in.peek(), and captures the packet unless its sender has.
+    Packet peek() {
+        const Packet packet = in.peek();
+
+        if (Tap::own()) [[unlikely]]
+            copy_to_tap(packet);
+        return packet;
+    }
     // Gives back the room of what has been read.
     void release();
 
@@ -93,6 +102,7 @@ private:
     };
 
     void read_socket();
+    void copy_to_tap(const Packet& packet);
 
     Loop& loop_;
     NodeId peer_;
@@ -100,6 +110,7 @@ private:
     PrivateFd socket_;
     std::optional<Watch> watch_;
     bool has_hung_up_ = false;
+    uint64_t tapped_position_ = 0;
     uint64_t full_at_position_ = 0;
     uint64_t full_since_ns_ = 0;
     std::deque<Mad> unsent_mads_;

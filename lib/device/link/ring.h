@@ -76,6 +76,8 @@ struct RingControl {
     alignas(kLine) CopyState copies;
     // Of the writer's latest Assist. Both change it.
     alignas(kLine) std::atomic<uint32_t> assist_stage;
+    // The capture that has the writer's packets, or 0. It is set before the first of them.
+    std::atomic<uint64_t> writers_capture;
 };
 
 constexpr uint32_t kFirstRecord = sizeof(RingControl);

@@ -66,6 +66,7 @@ bool Datagram::receive(const PrivateFd& socket, uint16_t port) {
     for (cmsghdr* item = CMSG_FIRSTHDR(&header); item; item = CMSG_NXTHDR(&header, item))
         note(*item);
     source_port_ = sender.port();
+    dest_port_ = port;
     pseudo_ = pseudo_header(path_, source_port_, port);
     return true;
 }

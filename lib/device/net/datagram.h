@@ -9,6 +9,7 @@
 
 #include "base/descriptors.h"
 #include "net/icrc.h"
+#include "net/tap.h"
 
 namespace weft::device {
 
@@ -20,6 +21,7 @@ public:
     // Its traffic class includes the ECN bits.
     const Path& path() const { return path_; }
     uint16_t source_port() const { return source_port_; }
+    Envelope envelope() const { return {path_, source_port_, dest_port_}; }
     unsigned ifindex() const { return ifindex_; }
     // How many datagrams the socket had ever dropped when this one came.
     uint32_t overruns() const { return overruns_; }
@@ -43,6 +45,7 @@ private:
 
     Path path_{};
     uint16_t source_port_ = 0;
+    uint16_t dest_port_ = 0;
     unsigned ifindex_ = 0;
     uint32_t overruns_ = 0;
     weft_pseudo_header pseudo_{};

@@ -86,4 +86,18 @@ bool copy_and_check(weft_pseudo_header& pseudo, std::span<const uint8_t> segment
             is_from_ip_id(pseudo, found ^ weft_icrc_as_rxe(icrc, segment.data()), 2 * length));
 }
 
+uint16_t find_ip_id(weft_pseudo_header& pseudo, std::span<const uint8_t> segment) {
+    if (pseudo.ip_size != sizeof(iphdr) || segment.size() < WEFT_MIN_SEGMENT ||
+        segment.size() > WEFT_MAX_SEGMENT)
+        return 0;
+
+    const uint32_t length = segment.size() - WEFT_ICRC_SIZE;
+    const uint32_t bytes = rewind_crc(
+        get_unaligned_le32(&segment[length]) ^ weft_icrc(&pseudo, 0, segment.data(), length),
+        kBytesFromId + length);
+
+    // The first byte is the lowest.
+    return bytes <= UINT16_MAX ? __builtin_bswap16(bytes) : 0;
+}
+
 }  // namespace weft::device

@@ -17,5 +17,7 @@ weft_pseudo_header pseudo_header(const Path& path, uint16_t source_port, uint16_
 // ICRC, which leaves 16 bits to check. Before Linux 6.9, GRO merged packets whatever their IDs
 // were.
 bool copy_and_check(weft_pseudo_header& pseudo, std::span<const uint8_t> segment, uint8_t* to);
+// The IPv4 ID that fits the ICRC of `segment`, which may be of any size; or 0.
+uint16_t find_ip_id(weft_pseudo_header& pseudo, std::span<const uint8_t> segment);
 
 }  // namespace weft::device

@@ -86,6 +86,8 @@ Urgency Ingress::receive(const PrivateFd& socket, const Roster& roster, size_t m
         }
         if (!place_packet(roster))
             break;
+        if (Tap* tap = Tap::own()) [[unlikely]]
+            tap->received(datagram_.envelope(), datagram_.segment());
         bytes += weft_visit_cost(datagram_.segment().size());
     }
     notify();

@@ -150,7 +150,19 @@ void Sender::send_batch() {
         count_(WEFT_COUNT_TX_BATCHES, 1);
 }
 
+// Before they are sent, since the daemon may report their answer at once.
+void Sender::copy_to_tap(std::span<const uint8_t> bytes, uint16_t segment_size) const {
+    Envelope envelope = {path_, socket_->port, static_cast<uint16_t>(from_.udp_port)};
+
+    // The route chooses it.
+    if (!path_.dest.is_multicast())
+        envelope.path.hop_limit = 0;
+    tap->sent(envelope, bytes, segment_size);
+}
+
 void Sender::flush() {
+    if (tap && batch_.packets) [[unlikely]]
+        copy_to_tap({bytes_.data(), batch_.bytes}, batch_.segment_size);
     if (batch_.packets > 1)
         send_batch();
     else if (batch_.packets)
@@ -183,6 +195,8 @@ void Sender::send_hello(const Attachment& from, const Path& path, const weft_hel
     } else if (uint8_t* bytes =
                    reserve(socket, {from.ifindex, WEFT_HELLO_UDP_PORT}, path, WEFT_HELLO_SIZE)) {
         weft_hello_build(&hello, bytes);
+        if (tap)
+            copy_to_tap({bytes, WEFT_HELLO_SIZE}, 0);
         transmit({bytes, WEFT_HELLO_SIZE}, 0);
     }
 }

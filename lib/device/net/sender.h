@@ -9,6 +9,7 @@
 
 #include "base/core.h"
 #include "base/descriptors.h"
+#include "net/tap.h"
 #include "port/attachment.h"
 #include "port/path.h"
 
@@ -35,6 +36,8 @@ public:
     void send_hello(const Attachment& from, const Path& path, const weft_hello& hello,
                     HelloForm form);
 
+    Tap* tap = Tap::own();
+
 private:
     // Peers are spread over several sockets, since a dead one's packets fill its socket's buffer
     // while the host asks for its Ethernet address.
@@ -55,6 +58,7 @@ private:
                      bool has_fixed_id = false);
     long transmit(std::span<uint8_t> bytes, uint16_t segment_size);
     long transmit_in_fragments(std::span<uint8_t> packet);
+    void copy_to_tap(std::span<const uint8_t> bytes, uint16_t segment_size) const;
     void send_packet(std::span<uint8_t> packet);
     void send_singly();
     void send_batch();

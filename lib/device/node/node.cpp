@@ -78,6 +78,8 @@ int Node::attach_to_network() {
                             uint64_t amount) { scheduler_.drop(counter, amount); },
             .borrow_socket =
                 [this, attachment](const PrivateFd& mailbox) {
+                    if (const Tap* tap = Tap::own())
+                        daemon_->share_tap(tap->socket());
                     return daemon_->borrow_socket(attachment, mailbox);
                 },
             .mad = std::bind_front(&Node::receive_mad, this, kOtherHosts),
@@ -125,6 +127,7 @@ void Node::forget_parent() {
     unmap_guard_page();
     forget_thread_id();
     cm::forget();
+    Tap::forget_own();
     forget_descriptors();
 }
 
@@ -137,11 +140,18 @@ int Node::start() {
         return 0;
 
     owner_ = getpid();
+    Tap::open_own();
     std::unique_ptr<Node> node(new Node);
     if (const int error = node->join())
         return error;
     current_.store(node.release(), std::memory_order_release);
     return 0;
+}
+
+void Node::before_exit() {
+    background_.retire_twin();
+    if (const Tap* tap = Tap::own(); tap && !is_in_borrowed_memory())
+        tap->await_collector();
 }
 
 bool Node::ring_doorbell(unsigned long doorbell, unsigned long qpn) {
@@ -176,6 +186,8 @@ bool Node::send(const cm::Route& route, std::span<const std::byte> mad) {
             warn_once("cannot reach another process: %s", std::strerror(error));
         return false;
     }
+    if (Tap* tap = Tap::own())
+        tap->mad_on_link(path_of(route), mad, id());
     links_.find(route.node)->send_mad(path_of(route), mad);
     return true;
 }

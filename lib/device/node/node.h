@@ -20,7 +20,7 @@ public:
 
     // Takes the lock if it needs it. Returns false if this process has no such QP, or no device.
     bool ring_doorbell(unsigned long doorbell, unsigned long qpn);
-    void before_exit() { background_.retire_twin(); }
+    void before_exit();
 
     // Whether this is a child of vfork(), with the memory of a process that has the device's files.
     static bool is_in_borrowed_memory() { return owner_ && getpid() != owner_; }

@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "preload/command.h"
 
+#include <fcntl.h>
+
 #include <cstdlib>
 
+#include "base/local_socket.h"
+#include "base/system.h"
 #include "daemon/client.h"
+#include "net/tap.h"
 #include "node/inquiry.h"
 #include "port/port.h"
 
@@ -13,6 +18,20 @@ int weft_run_hold_daemon(const char* folder) {
     // Reading the port takes time, and most runs need not.
     return hold_daemon(std::string(folder) + '/' + kDaemonFile,
                        std::getenv(kUdpPortVariable) ? Port::get().attachment() : Attachment{});
+}
+
+int weft_run_listen_for_taps(const char* capture) {
+    const PrivateFd listener = listen_locally(collector_name(capture));
+
+    return listener ? static_cast<int>(sys(SYS_fcntl, listener.get(), F_DUPFD_CLOEXEC, 0))
+                    : -listener.error();
+}
+
+void weft_run_lend_tap(int listener, int tap) {
+    const PrivateFd own(sys(SYS_dup, listener));
+
+    while (const PrivateFd caller = accept_locally(own))
+        send_message(caller, bytes_of(std::byte{}), tap);
 }
 
 unsigned weft_run_count_listeners() {

@@ -43,6 +43,11 @@ extern "C" {
 // Calls hold_daemon() with the daemon in that folder.
 [[gnu::visibility("default")]] int weft_run_hold_daemon(const char* folder);
 
+// For the collector of "weft run --pcap". The first returns a listening socket or a negative errno.
+// The second gives `tap` to each of the user's processes that is calling there.
+[[gnu::visibility("default")]] int weft_run_listen_for_taps(const char* capture);
+[[gnu::visibility("default")]] void weft_run_lend_tap(int listener, int tap);
+
 // How many rdma_cm identifiers of the user's programs are listening.
 [[gnu::visibility("default")]] unsigned weft_run_count_listeners();
 

@@ -225,7 +225,7 @@ void Scheduler::deliver(Link& link, const Packet& packet, Runner runner) {
 
 void Scheduler::receive(Link& link, Runner runner) {
     for (const size_t limit = bytes_moved_ + kTurnBytes; bytes_moved_ < limit; link.in.release()) {
-        const Packet packet = link.in.peek();
+        const Packet packet = link.peek();
 
         if (!packet || (packet.flags & kOneSided && runner == Runner::kProgram))
             break;

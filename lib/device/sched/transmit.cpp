@@ -176,6 +176,8 @@ void Transmitter::commit() {
         if (is_for_network()) {
             scheduler_.network->sender.commit();
             has_used_network_ = true;
+        } else if (Tap::own() && path_) {
+            copy_to_tap(unlinked_packet_);
         }
         if (way_ == Way::kGroup)
             copy_to_members();
@@ -193,10 +195,16 @@ void Transmitter::commit() {
         record_->handover = half_.endpoint.handover;
         half_.endpoint.has_sent = true;
     }
+    if (Tap::own()) [[unlikely]]
+        copy_to_tap(record_->packet());
     const bool wants_lease =
         half_.is_requester() && half_.endpoint.borrower.take_request_for_lease();
     urgency_ = std::max(
         urgency_, link_->commit_packet(*record_, length_, wants_lease ? kWantsLease : uint32_t{0}));
+}
+
+void Transmitter::copy_to_tap(const uint8_t* packet) const {
+    Tap::own()->packet_on_link(*path_, {packet, length_}, scheduler_.links().id());
 }
 
 void Transmitter::copy_to_members() {

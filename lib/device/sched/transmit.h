@@ -37,6 +37,7 @@ private:
     bool find_members();
     bool must_wait_for(Link& link);
     void copy_to_members();
+    void copy_to_tap(const uint8_t* packet) const;
     void notify();
 
     Half& half_;

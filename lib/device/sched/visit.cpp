@@ -84,7 +84,7 @@ Link* Visit::poll() {
 }
 
 Packet Visit::peek_ring() {
-    const Packet packet = source_ ? source_->in.peek() : Packet{};
+    const Packet packet = source_ ? source_->peek() : Packet{};
 
     if (!packet || (packet.flags & kOneSided && runner_ == Runner::kProgram))
         return {};

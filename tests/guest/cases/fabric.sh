@@ -227,12 +227,11 @@ roce_gid() {
 	wait_for gid_index "$1" "${UNDERLAY[$1]}"
 }
 
-# As Documentation/fabric.md tells it.
+# The installed dissector reads what tcpdump sees, as Documentation/fabric.md tells it.
 capture() {
 	local capturer decoded
 
 	bare_subnet a b
-	send_single_packets a
 	: >/run/tcpdump.log
 	ip netns exec a tcpdump -Z root -i eth0 --immediate-mode -w /run/in.pcap \
 		udp port 4793 or udp port 4794 2>>/run/tcpdump.log &
@@ -243,8 +242,7 @@ capture() {
 	kill $capturer
 	wait $capturer
 
-	editcap -F pcap -T user0 /run/in.pcap /run/out.pcap
-	decoded=$(tshark -r /run/out.pcap -o 'uat:user_dlts:"User 0 (DLT=147)","infiniband","54","","0",""')
+	decoded=$(tshark -r /run/in.pcap)
 	expect_match "LID: $(port_value a lid) [^ ]+ LID: $(port_value b lid) .*SubnGet\\(NodeInfo\\)" "$decoded"
 	expect_match 'fe80::657:.* RC Send Only.* RC Acknowledge' "$decoded"
 	[[ $decoded != *Malformed* ]] || fail "$decoded"

@@ -7,8 +7,6 @@ SUBNET_PROGRAMS := $(BUILD)/subnet/unpacked
 CXX_SOURCES += $(FABRIC_TEST_SOURCES)
 GUEST_PROGRAMS += $(BUILD)/tests/infiniband-test
 GOOGLETEST_OBJECTS += $(FABRIC_TEST_OBJECTS)
-# It is large, and only a long case needs it.
-TEST_PACKAGES += $(if $(ALL),tshark)
 
 $(BUILD)/tests/infiniband-test: $(FABRIC_TEST_OBJECTS) \
 		$(patsubst %.cpp,$(BUILD)/%.o,$(wildcard tests/guest/verbs/support/*.cpp))

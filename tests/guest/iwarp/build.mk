@@ -14,7 +14,7 @@ $(BUILD)/tests/iwarp-test: $(IWARP_TEST_OBJECTS) \
 .PHONY: test-iwarp
 
 test-iwarp: ## run every iWARP case, the long ones and those against siw too, on KERNEL
-	@scripts/need $(TEST_PACKAGES) tshark
+	@scripts/need $(TEST_PACKAGES)
 	@$(MAKE) $(SUBMAKE_FLAGS) guest-files $(GUEST_PROGRAMS) KERNELS=$(KERNEL)
 	@module=$$(scripts/siw-module $(KERNEL)) && cp "$$module" $(BUILD)/siw.ko
 	@ALL=1 BUILD=$(abspath $(BUILD)) KERNELS=$(KERNEL) TESTS='/(iwarp|siw)/.*($(value TESTS))' \

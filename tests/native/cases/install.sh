@@ -22,7 +22,7 @@ moved_tree() {
 	enter_scratch
 	make_target install-user PREFIX="$PWD/$name"
 	prints "bin/weft lib/weft/libweft-run.so lib/weft/libweft.so lib/weft/weft-daemon \
-share/bash-completion/completions/weft share/man/man8/weft.8" \
+lib/wireshark/plugins/weft.lua share/bash-completion/completions/weft share/man/man8/weft.8" \
 		xargs < <(find "$name" -type f -printf '%P\n' | LC_ALL=C sort)
 	tree_works "$name"
 	mv "$name" moved

@@ -44,7 +44,7 @@ Gateway::Gateway(Loop& loop, Roster& roster, uint16_t port, FindListener find_li
         });
 }
 
-int Gateway::attach(ClientId id, unsigned ifindex, NodeId node, PrivateFd mailbox) {
+int Gateway::attach(ClientId id, unsigned ifindex, NodeId node, PrivateFd mailbox, PrivateFd tap) {
     // A node that asks again has given up on the last answer.
     remove(id);
 
@@ -62,6 +62,8 @@ int Gateway::attach(ClientId id, unsigned ifindex, NodeId node, PrivateFd mailbo
     member.ifindex = ifindex;
     member.node = node;
     member.mailbox.emplace(loop_, std::move(mailbox), Mailbox::Handlers{receive, [] {}});
+    if (tap)
+        member.tap = std::make_unique<Tap>(std::move(tap));
     by_node_[node] = &member;
     roster_.attachments[node] = {ifindex, port_};
     return socket;
@@ -75,8 +77,10 @@ void Gateway::remove(ClientId id) {
 
     Member& member = entry.mapped();
     member.mailbox->collect();
+    sender_.tap = member.tap.get();
     for (const auto& [key, letter] : member.last_words)
         sender_.send_mad({member.ifindex, port_}, letter.path, letter.bytes);
+    sender_.tap = nullptr;
     roster_.attachments[member.node] = Attachment{};
     by_node_[member.node] = nullptr;
     sockets_.take_back(member.node);
@@ -97,12 +101,18 @@ void Gateway::read(const PrivateFd& socket, uint16_t port, void (Gateway::*take_
     }
 }
 
+Gateway::Original Gateway::copy_segment() const {
+    return {datagram_.envelope(), {datagram_.segment().begin(), datagram_.segment().end()}};
+}
+
 // Returns false if there is no such node on that interface.
-bool Gateway::pass_on(NodeId node, unsigned ifindex, const Letter& letter) {
+bool Gateway::pass_on(NodeId node, unsigned ifindex, const Letter& letter, const Original& original) {
     Member* member = node < kEndNode ? by_node_[node] : nullptr;
 
     if (!member || !member->mailbox || member->ifindex != ifindex)
         return false;
+    if (member->tap)
+        member->tap->received(original.envelope, original.bytes);
     if (member->mailbox->backlog() < kMostUnreadLetters)
         member->mailbox->post(letter);
     else
@@ -117,7 +127,7 @@ void Gateway::take_hello(const weft_hello& hello, Letter::Kind kind) {
         return count(WEFT_COUNT_RX_BAD_HELLO);
     weft_hello_build(&hello, bytes.data());
     pass_on(node_of(hello.dest_qpn), datagram_.ifindex(),
-            {kind, datagram_.path(), std::as_bytes(std::span(bytes))});
+            {kind, datagram_.path(), std::as_bytes(std::span(bytes))}, copy_segment());
 }
 
 void Gateway::take_bare_hello() {
@@ -174,7 +184,7 @@ void Gateway::take_packet() {
         return count(reason);
     count(WEFT_COUNT_RX_PACKETS);
     count(WEFT_COUNT_RX_BYTES, size);
-    take_mad({*mad, datagram_.path(), datagram_.ifindex(), now_ns()});
+    take_mad({*mad, datagram_.path(), datagram_.ifindex(), now_ns(), copy_segment()});
 }
 
 // The node that has taken the request with this sender's ID. Its last words name that ID.
@@ -207,7 +217,7 @@ NodeId Gateway::find_node(const Arrival& arrival) const {
 void Gateway::take_mad(const Arrival& arrival) {
     const Letter letter(Letter::Kind::kMad, arrival.path, arrival.mad.bytes());
 
-    if (pass_on(find_node(arrival), arrival.ifindex, letter))
+    if (pass_on(find_node(arrival), arrival.ifindex, letter, arrival.original))
         return;
 
     if (arrival.mad.kind() == cm::Kind::kReq) {
@@ -219,7 +229,7 @@ void Gateway::take_mad(const Arrival& arrival) {
             return;
         }
         // The listener may have closed since it took a request that is now repeated.
-        if (pass_on(find_answerer(arrival), arrival.ifindex, letter))
+        if (pass_on(find_answerer(arrival), arrival.ifindex, letter, arrival.original))
             return;
     }
     if (const auto answer = cm::answer_for_nobody(arrival.mad))

@@ -29,7 +29,7 @@ public:
     // Keeps the port open for a client that has no node.
     void hold(ClientId id, unsigned ifindex) { members_[id].ifindex = ifindex; }
     // Returns the node's socket, or a negative errno.
-    int attach(ClientId id, unsigned ifindex, NodeId node, PrivateFd mailbox);
+    int attach(ClientId id, unsigned ifindex, NodeId node, PrivateFd mailbox, PrivateFd tap);
     // Sends the client's last words, if it is a member.
     void remove(ClientId id);
 
@@ -39,6 +39,13 @@ private:
         NodeId node = 0;
         std::optional<Mailbox> mailbox;
         std::map<uint32_t, Letter> last_words;
+        std::unique_ptr<Tap> tap;
+    };
+
+    // A packet as it came, for a tap.
+    struct Original {
+        Envelope envelope;
+        std::vector<uint8_t> bytes;
     };
 
     struct Arrival {
@@ -46,6 +53,7 @@ private:
         Path path;
         unsigned ifindex;
         uint64_t time_ns;
+        Original original;
     };
 
     void count(weft_counter counter, uint64_t amount = 1) {
@@ -60,7 +68,8 @@ private:
     void retake_early_requests();
     NodeId find_node(const Arrival& arrival) const;
     NodeId find_answerer(const Arrival& arrival) const;
-    bool pass_on(NodeId node, unsigned ifindex, const Letter& letter);
+    bool pass_on(NodeId node, unsigned ifindex, const Letter& letter, const Original& original);
+    Original copy_segment() const;
 
     Loop& loop_;
     Roster& roster_;

@@ -81,7 +81,7 @@ void Server::serve(ClientId id) {
 }
 
 void Server::answer(ClientId id, const Request& request, PrivateFd attached) {
-    const Client& client = clients_.at(id);
+    Client& client = clients_.at(id);
     Reply reply = {.serial = request.serial};
     int lent = -1;
 
@@ -95,6 +95,9 @@ void Server::answer(ClientId id, const Request& request, PrivateFd attached) {
     case Operation::kAttach:
         lent = attach(id, request.attachment, std::move(attached));
         reply.result = std::min(lent, 0);
+        break;
+    case Operation::kTap:
+        client.tap = std::move(attached);
         break;
     case Operation::kJoin:
         reply.result = join(id, request);
@@ -161,7 +164,8 @@ int Server::attach(ClientId id, const Attachment& attachment, PrivateFd mailbox)
         return error;
 
     const int socket =
-        gateways_.at(attachment.udp_port).attach(id, attachment.ifindex, node, std::move(mailbox));
+        gateways_.at(attachment.udp_port)
+            .attach(id, attachment.ifindex, node, std::move(mailbox), std::move(clients_.at(id).tap));
     close_idle_gateways();
     return socket;
 }

@@ -33,6 +33,7 @@ private:
         pid_t pid = 0;  // 0 if this PID namespace cannot see it
         NodeId node = 0;
         std::optional<Request> deferred;
+        PrivateFd tap;  // until it attaches
     };
 
     Roster& roster() const { return *roster_.at<Roster>(); }

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// Turns the packets of a tap's record into the frames that a wire would have carried.
+#pragma once
+
+#include <weft/tap.h>
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace weft::debug {
+
+// As pcap files number them.
+enum class LinkType : uint32_t { kEthernet = 1, kInfiniBand = 247 };
+
+// Its bytes may have come from anyone.
+struct Batch {
+    size_t count() const;
+    std::span<const uint8_t> segment(size_t index) const;
+    bool is_multicast() const;
+
+    weft_tap_record record;
+    std::span<const uint8_t> payload;
+};
+
+std::vector<uint8_t> build_frame(LinkType type, const Batch& batch, size_t index);
+
+}  // namespace weft::debug
