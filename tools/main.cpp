@@ -277,7 +277,8 @@ std::span<char*> take_program(std::span<char*>& words) {
             words = all.first(i);
             return all.subspan(word == "--" ? i + 1 : i);
         }
-        if (word == "--interface" || word == "--port" || word == "--fault" || word == "--seed" || word == "--pcap")
+        if (word == "--interface" || word == "--port" || word == "--fault" || word == "--seed" ||
+            word == "--pcap")
             i++;
     }
     return {};

@@ -106,7 +106,8 @@ Gateway::Original Gateway::copy_segment() const {
 }
 
 // Returns false if there is no such node on that interface.
-bool Gateway::pass_on(NodeId node, unsigned ifindex, const Letter& letter, const Original& original) {
+bool Gateway::pass_on(NodeId node, unsigned ifindex, const Letter& letter,
+                      const Original& original) {
     Member* member = node < kEndNode ? by_node_[node] : nullptr;
 
     if (!member || !member->mailbox || member->ifindex != ifindex)

@@ -163,9 +163,9 @@ int Server::attach(ClientId id, const Attachment& attachment, PrivateFd mailbox)
     if (const int error = node && mailbox ? open_gateway(attachment) : -EINVAL)
         return error;
 
-    const int socket =
-        gateways_.at(attachment.udp_port)
-            .attach(id, attachment.ifindex, node, std::move(mailbox), std::move(clients_.at(id).tap));
+    const int socket = gateways_.at(attachment.udp_port)
+                           .attach(id, attachment.ifindex, node, std::move(mailbox),
+                                   std::move(clients_.at(id).tap));
     close_idle_gateways();
     return socket;
 }
