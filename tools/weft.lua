@@ -4,6 +4,7 @@
 -- It stands in front of Wireshark's InfiniBand dissector, and passes every standard packet on.
 
 local weft = Proto("weft", "Weft")
+local infiniband = Proto("weft_ib", "Weft InfiniBand")
 local shim = Proto("weft_shim", "Weft InfiniBand over UDP")
 
 local ROCE_PORT, HELLO_PORT, MEMBER_PORT, SWITCH_PORT = 4791, 4792, 4793, 4794
@@ -12,6 +13,7 @@ local HELLO_SIZE, MAD_SIZE, SHIM_SIZE = 20, 256, 12
 local UD_SEND, REPORT, POLL = 0x64, 0xc0, 0xc1
 local HELLO_MAGIC, MAD_FIRST_WORD, MAD_OUI, SHIM_VERSION = 0x57454654, 0x014f0103, 0x025746, 2
 local OFFER, ANSWER, GSI_QPN = 1, 2, 1
+local ERF_INFINIBAND = 21
 local PSNS = 0x1000000
 
 local fields = {
@@ -62,6 +64,11 @@ weft.experts = { bad_length }
 local udp_ports = DissectorTable.get("udp.port")
 local stock_roce = udp_ports:get_dissector(ROCE_PORT)
 local stock_infiniband = Dissector.get("infiniband")
+
+-- The call fails for a packet that is malformed, but has marked it so by then.
+local function pass_on(dissector, tvb, pinfo, tree)
+	pcall(dissector.call, dissector, tvb, pinfo, tree)
+end
 
 local function summarise(pinfo, item, text)
 	pinfo.cols.protocol = "Weft"
@@ -173,7 +180,7 @@ local function dissect_roce(tvb, pinfo, tree)
 		return dissect_sack_packet(tvb(), pinfo, tree:add(weft, tvb()))
 	end
 
-	stock_roce:call(tvb, pinfo, tree)
+	pass_on(stock_roce, tvb, pinfo, tree)
 	if tvb:len() >= BTH_SIZE and tvb(8, 1):uint() % 2 == 1 then
 		tree:add(weft, tvb(8, 1)):add(fields.fixed_id, tvb(8, 1))
 	end
@@ -187,7 +194,7 @@ local function dissect_infiniband(tvb, pinfo, tree)
 	local size = tvb:len() - start - VCRC_SIZE
 
 	if size <= 0 or tvb:len() < tvb:reported_len() or not is_sack_packet(tvb(start, size)) then
-		stock_infiniband:call(tvb, pinfo, tree)
+		pass_on(stock_infiniband, tvb, pinfo, tree)
 		return
 	end
 
@@ -199,10 +206,13 @@ local function dissect_infiniband(tvb, pinfo, tree)
 	dissect_sack_packet(tvb(start, size), pinfo, item)
 end
 
+function infiniband.dissector(tvb, pinfo, tree)
+	dissect_infiniband(tvb, pinfo, tree)
+	return tvb:len()
+end
+
 function weft.dissector(tvb, pinfo, tree)
-	if pinfo.port_type == 0 then
-		dissect_infiniband(tvb, pinfo, tree)
-	elseif pinfo.match_uint ~= HELLO_PORT then
+	if pinfo.match_uint ~= HELLO_PORT then
 		dissect_roce(tvb, pinfo, tree)
 	elseif is_hello(tvb()) then
 		dissect_hello(tvb(), pinfo, tree)
@@ -235,4 +245,4 @@ udp_ports:add(ROCE_PORT, weft)
 udp_ports:add(HELLO_PORT, weft)
 udp_ports:add(MEMBER_PORT, shim)
 udp_ports:add(SWITCH_PORT, shim)
-DissectorTable.get("wtap_encap"):add(wtap_encaps.INFINIBAND, weft)
+DissectorTable.get("erf.types.type"):add(ERF_INFINIBAND, infiniband)

@@ -84,7 +84,7 @@ void capture(const CaptureOptions& options) {
 
     const Descriptor tap(Channel().open_tap(device.name()));
     PcapFile file(options.file,
-                  device.is_infiniband() ? LinkType::kInfiniBand : LinkType::kEthernet);
+                  device.is_infiniband() ? LinkType::kInfiniBandInErf : LinkType::kEthernet);
     stop_on_signals(tap);
     log(fmt::format("capturing on {}", device.name()));
 

@@ -18,6 +18,15 @@ namespace {
 
 using Bytes = std::span<const uint8_t>;
 
+struct ErfHeader {
+    uint64_t time;         // in seconds, with 32 bits of fraction; alone in being little-endian
+    uint8_t type = 21;     // InfiniBand
+    uint8_t flags = 0x04;  // records vary in length
+    uint16_t record_size;
+    uint16_t lost = 0;
+    uint16_t packet_size;
+};
+
 template <typename Header>
 Header header_in(const uint8_t* bytes) {
     Header header;
@@ -124,6 +133,14 @@ udphdr udp_header(const weft_tap_record& record, Bytes segment) {
     return udp;
 }
 
+ErfHeader erf_header(uint64_t time_ns, size_t packet_size) {
+    const uint64_t fraction = (time_ns % kNanosecondsPerSecond << 32) / kNanosecondsPerSecond;
+
+    return {.time = htole64(time_ns / kNanosecondsPerSecond << 32 | fraction),
+            .record_size = htons(sizeof(ErfHeader) + packet_size),
+            .packet_size = htons(packet_size)};
+}
+
 }  // namespace
 
 // An empty datagram counts as one.
@@ -151,8 +168,11 @@ std::vector<uint8_t> build_frame(LinkType type, const Batch& batch, size_t index
     std::vector<uint8_t> frame;
 
     // The shim has the fabric's token, which a capture must not give away.
-    if (type == LinkType::kInfiniBand) {
-        append(frame, segment.subspan(std::min<size_t>(WEFT_SHIM_SIZE, segment.size())));
+    if (type == LinkType::kInfiniBandInErf) {
+        const Bytes packet = segment.subspan(std::min<size_t>(WEFT_SHIM_SIZE, segment.size()));
+
+        append(frame, bytes_in(erf_header(batch.record.time_ns, packet.size())));
+        append(frame, packet);
         return frame;
     }
 

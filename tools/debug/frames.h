@@ -10,8 +10,10 @@
 
 namespace weft::debug {
 
-// As pcap files number them.
-enum class LinkType : uint32_t { kEthernet = 1, kInfiniBand = 247 };
+// As pcap files number them. Wireshark 4.0 reads InfiniBand only inside records of the format ERF.
+enum class LinkType : uint32_t { kEthernet = 1, kInfiniBandInErf = 197 };
+
+constexpr uint64_t kNanosecondsPerSecond = 1'000'000'000;
 
 // Its bytes may have come from anyone.
 struct Batch {

@@ -7,7 +7,6 @@
 namespace weft::debug {
 namespace {
 
-constexpr uint64_t kNanosecondsPerSecond = 1'000'000'000;
 constexpr mode_t kOwnerOnly = S_IRUSR | S_IWUSR;
 
 struct FileHeader {

@@ -9,7 +9,7 @@ import struct
 import sys
 import zlib
 
-ETHERNET, INFINIBAND = 1, 247
+ETHERNET, ERF = 1, 197
 ONES = b"\xff"
 # The most that headers and an ICRC add to a payload of 4096 bytes.
 LONGEST_PACKET = 4096 + 48
@@ -32,7 +32,9 @@ def split_roce(frame):
     return ONES * 8 + masked + udp[:6] + ONES * 2, udp[8:]
 
 
-def split_infiniband(frame):
+def split_infiniband(record):
+    frame = record[16:]
+    assert struct.unpack_from("!8xBxH2xH", record) == (21, len(record), len(frame)), "bad ERF"
     assert int.from_bytes(frame[4:6], "big") * 4 + 2 == len(frame), "its LRH length is wrong"
     if frame[1] & 3 == 3:
         return ONES * 8 + masked_ipv6(frame[8:]), frame[48:-2]
@@ -55,7 +57,7 @@ def main(path):
     with open(path, "rb") as file:
         magic, link_type = struct.unpack("=I16xI", file.read(24))
         assert magic == 0xA1B23C4D
-        split = {ETHERNET: split_roce, INFINIBAND: split_infiniband}[link_type]
+        split = {ETHERNET: split_roce, ERF: split_infiniband}[link_type]
         while header := file.read(16):
             (size,) = struct.unpack("=8xI4x", header)
             frame = file.read(size)

@@ -41,6 +41,17 @@ expect_writes() {
 	}' <<<"$1" | uniq -c | xargs)" "$(printf '1 6 62 7 1 8 %.0s' {1..5} | xargs)"
 }
 
+# expect_once NUMBER REGEX TEXT DEVICE: so many different lines match, and no more are repeated than
+# the device has sent again. A busy machine makes it do that.
+expect_once() {
+	local lines again
+
+	lines=$(grep -E "$2" <<<"$3")
+	again=$(($(counter "$4" tx_retransmitted_packets) + $(counter "$4" tx_repeated_responses)))
+	expect_equal "the packets with '$2'" "$(cut -d ' ' -f 2,3 <<<"${lines//$'\t'/ }" | sort -u | wc -l)" "$1"
+	(($(wc -l <<<"$lines") <= $1 + again)) || fail "packets with '$2' were captured twice"
+}
+
 # count_packets TEXT: of the output of frames. The counters leave out hellos too.
 count_packets() {
 	grep -vc '^hello' <<<"$1"

@@ -91,8 +91,7 @@ infiniband() {
 	CLIENT=b VERBS_GRH=1 by_underlay client_server "${WRITES[@]}"
 	finish_capture b
 	expect_counter weft_b shortcut_packets -eq 0
-	expect_equal WRITEs "$(grep -c '^[678] ' <<<"$packets")" \
-		$((320 + $(counter weft_b tx_retransmitted_packets)))
+	expect_once 320 '^[678] ' "$packets" weft_b
 }
 
 refusals_and_ends() {
@@ -141,7 +140,7 @@ overflow() {
 	((lost >= 0 && lost <= 88)) || fail "the count is wrong by $lost"
 }
 
-# Two devices hear each other's datagrams to a group.
+# The sender is a member too, and so gets its own datagrams back.
 multicast() {
 	local host
 
@@ -151,7 +150,7 @@ multicast() {
 	run_mckey
 	for host in a b; do
 		stop_capture $host
-		expect_equal datagrams "$(frames /run/$host.pcap | grep -c '^100 16777215 ')" 20
+		expect_equal datagrams "$(frames /run/$host.pcap | grep -c '^101 16777215 ')" 20
 	done
 }
 

@@ -43,7 +43,7 @@ on_one_host() {
 
 	decoded=$(decode_cleanly $PCAP)
 	expect_writes "$decoded"
-	expect_count 320 'RC RDMA Write' "$decoded"
+	expect_once 320 'RC RDMA Write' "$decoded" weft0
 	expect_match 'Write Last.*RC Acknowledge' "$decoded"
 }
 
@@ -63,12 +63,12 @@ one_end() {
 	run_client weft run --pcap $PCAP -- rping -c -a "${IP4[b]}" -C 3 -S 65000
 	decoded=$(decode_cleanly $PCAP)
 	expect_connection "$decoded"
-	expect_count 48 'RDMA Write' "$decoded"
-	expect_count 48 'Read Response' "$decoded"
+	expect_once 48 'RDMA Write' "$decoded" weft0
+	expect_once 48 'Read Response' "$decoded" weft0
 
 	start_server weft run --pcap $PCAP -- ib_write_bw -F -n 5 -s 1048576
 	run_client ib_write_bw -F -n 5 -s 1048576 "${IP4[b]}"
-	expect_count 1280 '^[678] ' "$(frames $PCAP)"
+	expect_once 1280 '^[678] ' "$(frames $PCAP)" weft0
 }
 
 # Two members hear a sender that is outside the capture.
@@ -80,12 +80,12 @@ multicast() {
 	for log in /run/{1,2}.log; do
 		stdbuf -oL "${mckey[@]}" >$log &
 		members+=($!)
-		wait_for grep -q joined $log
+		wait_for grep -qs joined $log
 	done
 	env -u WEFT_PCAP "${mckey[@]}" -s
 	wait "${members[0]}"
 	wait "${members[1]}"
-	expect_count 20 '^100 16777215 ' "$(frames $PCAP)"
+	expect_count 20 '^101 16777215 ' "$(frames $PCAP)"
 }
 
 # capturing HOST COMMAND...: the pipe ends with the collector, which awaits the daemon's packets.
@@ -199,14 +199,31 @@ dissector() {
 		"$(hello_mad '57454654 02000000 00000003 00000001 00000000' "${mapped}01 ${mapped}02 c350")" \
 		"$report" "$poll" "$ack" "${poll}00" 11
 	hex_file 3 '-u 900,4793' "$shim 0002 0002 0007 0001 $ack 0000 $shim 0002 0002 0007 0001 $poll 0000"
-	hex_file 4 '-l 247' "0002 0002 000a 0001 $report 0000" "0002 0002 0007 0001 $ack 0000"
+	# text2pcap would add an ERF header of its own, so the link type is put in afterwards.
+	hex_file 4 '-F pcap -l 147' "$(zeros 8) 1504 003a 0000 002a 0002 0002 000a 0001 $report 0000" \
+		"$(zeros 8) 1504 002e 0000 001e 0002 0002 0007 0001 $ack 0000"
+	printf '\xc5' | dd of=4 bs=1 seek=20 conv=notrunc status=none
 	mergecap -a -w all 1 2 3 4
 
-	decoded=$(decode all "${DISSECTOR[@]}" -T fields -E separator='|' -e _ws.col.Info -e weft.hello.sack \
-		-e weft.hello.fixed_id -e weft.echo.source -e weft.echo.source_port -e weft.report.marks \
-		-e weft.report.duplicates -e weft.report.poll -e weft.fixed_id -e weft_shim.slot \
-		-e infiniband.bth.psn -e _ws.expert.message | sed 's/ *|/|/; s/|*$//')
+	decoded=$(decode all "${DISSECTOR[@]}" -T fields -E separator='|' -e _ws.col.Info \
+		-e weft.hello.sack -e weft.hello.fixed_id -e weft.echo.source -e weft.echo.source_port \
+		-e weft.report.marks -e weft.report.duplicates -e weft.report.poll -e weft.fixed_id \
+		-e weft_shim.slot -e weft.dlid -e infiniband.bth.psn -e _ws.expert.message |
+		sed 's/ *|/|/; s/|*$//; s/→/to/')
 	diff - <(echo "$decoded") <<-END
+		Hello offer QP=0x000011 to QP=0x000022|1|1
+		50000 to 4792 Len=1
+		Hello answer QP=0x000022 to QP=0x000011|1|0|||||||||0
+		Hello query QP=0x000000 to QP=0x000001|1|1|||||||||0
+		Hello answer QP=0x000001 to QP=0x000000|1|1|::ffff:192.0.2.1|50000|||||||0
+		SACK report QP=0x000051 expects PSN 16777214, has 16777215-1 6-6|||||7|2|3|0
+		SACK poll QP=0x000051 number 3, next PSN 100||||||||1
+		RC Acknowledge QP=0x000051||||||||1|||5
+		SACK poll QP=0x000051 [bad length]||||||||1||||The packet has an impossible length
+		[Malformed Packet]||||||||||||Malformed Packet (Exception occurred)
+		SACK poll QP=0x000051 number 3, next PSN 100||||||||1|9,9|2|5
+		SACK report QP=0x000051 expects PSN 16777214, has 16777215-1 6-6|||||7|2|3|0||2
+		RC Acknowledge QP=0x000051|||||||||||5
 	END
 }
 
