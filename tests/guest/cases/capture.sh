@@ -179,9 +179,9 @@ infiniband_in_tshark() {
 	expect_match 'SubnGet\(NodeInfo\).*SubnGetResp\(NodeInfo\).*RC RDMA Write First' "$decoded"
 }
 
-testcase roce between_devices
+ONCE=1 testcase roce between_devices
 ONCE=1 FAMILY=6 testcase one-device-ipv6 within_device
-ONCE=1 testcase refusals refusals_and_ends
+EXTRA=1 testcase refusals refusals_and_ends
 EXTRA=1 testcase infiniband infiniband
 EXTRA=1 testcase count count_into_pipe
 LONG=1 testcase overflow overflow

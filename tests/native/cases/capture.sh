@@ -78,9 +78,9 @@ multicast() {
 
 	capture_case
 	for log in /run/{1,2}.log; do
-		stdbuf -oL "${mckey[@]}" >$log &
+		stdbuf -oL "${mckey[@]}" >"$log" &
 		members+=($!)
-		wait_for grep -qs joined $log
+		wait_for grep -qs joined "$log"
 	done
 	env -u WEFT_PCAP "${mckey[@]}" -s
 	wait "${members[0]}"
@@ -230,7 +230,7 @@ dissector() {
 testcase one-host on_one_host
 FAMILY=6 testcase connection-ipv6 connection
 testcase one-end one_end
-testcase multicast multicast
+EXTRA=1 testcase multicast multicast
 testcase between-hosts in_network between_hosts_with_ids
 testcase killed in_network killed_program
 testcase full-disk full_disk
