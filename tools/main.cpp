@@ -27,17 +27,17 @@ using namespace weft::fabric;
 
 struct Options {
     admin::Link link;
-    bool persist = false;
     std::vector<std::string> assignments;
     std::string file = admin::kDeviceListFile;
+    bool persist = false;
     bool only_check = false;
     bool json = false;
     admin::TopOptions top;
-    debug::ExplainOptions explain;
     std::optional<std::string> code;
+    debug::ExplainOptions explain;
     bool lists_codes = false;
-    debug::FaultOptions faults;
     int pid = 0;
+    debug::FaultOptions faults;
     debug::CaptureOptions capture;
     std::string peer;
     std::optional<std::string> examined_program;
