@@ -173,8 +173,11 @@ void weft_visit_end(struct weft_visit *visit)
  */
 enum weft_resched weft_poll(struct weft_visit *visit)
 {
+	bool is_strict = visit->qp->is_strict;
 	enum weft_resched resched;
 
+	if (unlikely(is_strict))
+		weft_strict_begin_visit(visit);
 	if (unlikely(visit->injector || visit->qp->delay_lines[visit->is_requester]))
 		weft_delay_line_open(visit);
 
@@ -187,6 +190,8 @@ enum weft_resched weft_poll(struct weft_visit *visit)
 							 WEFT_RESCHED_THIS_CPU;
 	if (unlikely(visit->delay_line))
 		weft_delay_line_close(visit, resched == WEFT_RESCHED_AFTER_FAULT);
+	if (unlikely(is_strict))
+		weft_strict_end_visit(visit);
 	weft_visit_end(visit);
 	return resched;
 }

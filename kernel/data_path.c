@@ -28,6 +28,7 @@
 #include "core/queue/recv_queue.c"
 #include "core/queue/ring.c"
 #include "core/queue/send_queue.c"
+#include "core/queue/strict.c"
 #include "core/wire/batch.c"
 #include "core/wire/frame.c"
 #include "core/wire/headers.c"

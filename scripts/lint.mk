@@ -16,7 +16,7 @@ find_files = $(sort $(shell find $(wildcard $(1)) -type f \( $(2) \)))
 directories_of = $(sort $(dir $(call find_files,lib tools tests,-name '$(1)')))
 # A .h file is C++ when it stands beside C++ sources and no C ones.
 CXX_DIRECTORIES = $(filter-out $(call directories_of,*.c),$(call directories_of,*.cpp))
-CXX_FILES = $(call find_files,lib tools tests,-name '*.[ch]pp') \
+CXX_FILES = $(call find_files,examples lib tools tests,-name '*.[ch]pp') \
 	$(wildcard $(CXX_DIRECTORIES:%=%*.h))
 C_FILES = $(filter-out $(CXX_FILES),$(call find_files,core include kernel tests,-name '*.[ch]'))
 SHELL_FILES = $(shell grep -rlE '^.(!/bin/(ba)?sh| shellcheck shell=)' .ci debian kernel scripts tests tools)

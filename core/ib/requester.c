@@ -220,7 +220,7 @@ static bool packet_ends_burst(struct weft_visit *visit, const struct weft_send *
 
 	send = weft_send_at(&requester->sq, following);
 	return !send->packets || weft_send_wants_response(send) ||
-	       send->wqe.flags & WEFT_SEND_FENCE;
+	       send->wqe.flags & WEFT_SEND_FENCE || weft_qp_holds_request(visit->qp, following);
 }
 
 /* Sends up to @most middle packets that cwnd admits. Returns whether it sent any. */
@@ -322,6 +322,7 @@ static enum step send_next_packet(struct weft_visit *visit)
 		if (weft_qp_state(qp) != IB_QPS_RTS)
 			return STEP_IDLE;
 		if ((visit->starts_nothing && send->status == IB_WC_SUCCESS) ||
+		    weft_qp_holds_request(qp, requester->cursor) ||
 		    !weft_requester_begin(visit, send))
 			return STEP_WAIT;
 	}
@@ -529,7 +530,9 @@ enum weft_result weft_requester_run(struct weft_visit *visit)
 	if (result == STEP_IDLE) {
 		visit->again |= weft_ring_request_doorbell(&requester->sq.ring);
 	} else {
-		weft_ring_mute_doorbell(&requester->sq.ring);
+		/* A strict QP's host may want to see each request as it is posted. */
+		if (likely(!qp->is_strict))
+			weft_ring_mute_doorbell(&requester->sq.ring);
 		visit->again |= result == STEP_DONE;
 	}
 	return WEFT_OK;

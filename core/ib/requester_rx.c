@@ -4,6 +4,13 @@
 #include "core/queue/explain.h"
 #include "core/queue/qp.h"
 
+static void resend_from_oldest(struct weft_qp *qp)
+{
+	weft_recovery_resent_oldest(&qp->requester.recovery);
+	weft_requester_rewind(qp);
+	qp->requester.rewound = true;
+}
+
 /* Goes back only once until there is progress, unless there is a scoreboard to abandon. */
 static void go_back_n(struct weft_qp *qp)
 {
@@ -13,9 +20,7 @@ static void go_back_n(struct weft_qp *qp)
 		return;
 
 	weft_recovery_lost(&requester->recovery, requester->acked_psn, requester->sent_psn);
-	weft_recovery_resent_oldest(&requester->recovery);
-	weft_requester_rewind(qp);
-	requester->rewound = true;
+	resend_from_oldest(qp);
 }
 
 static void set_acked_psn(struct weft_visit *visit, u64 psn)
@@ -207,6 +212,10 @@ static enum weft_result receive_response(struct weft_visit *visit, const struct 
 		note_missing_response(visit, psn, true);
 	if (!weft_qp_can_send(qp))
 		return WEFT_OK;
+	if (unlikely(qp->is_strict) && weft_strict_repeats_read(qp, psn)) {
+		resend_from_oldest(qp);
+		return WEFT_OK;
+	}
 	if (!weft_sack_response(visit, packet, psn))
 		go_back_n(qp);
 	return psn == qp->requester.acked_psn ? accept_response(visit, packet, psn) : WEFT_OK;

@@ -22,7 +22,7 @@ static bool peer_expects_packet(const struct weft_qp *peer, const struct weft_pa
 
 bool __weft_shortcut_admits(struct weft_visit *visit, struct weft_packet *packet)
 {
-	if (!visit->peer_visit && weft_host_may_hold_two_regions())
+	if (!visit->peer_visit && !visit->qp->is_strict && weft_host_may_hold_two_regions())
 		visit->peer_visit = weft_host_visit_peer(visit);
 	if (!visit->peer_visit) {
 		visit->peer_is_local = false;

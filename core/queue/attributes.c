@@ -74,6 +74,11 @@ bool weft_qp_attr_is_in_range(const struct ib_qp_attr *attr, int mask,
 		    (ranges[i].value < ranges[i].min || ranges[i].value > ranges[i].max))
 			return refuse_change(why, ATTRIBUTE_RANGE, ranges[i].mask, ranges[i].value,
 					     ranges[i].min, ranges[i].max);
+
+	if (mask & IB_QP_PATH_MTU && limits->strict_mtu &&
+	    (u32)ib_mtu_enum_to_int(attr->path_mtu) > limits->strict_mtu)
+		return refuse_change(why, MTU_ABOVE_PORT, ib_mtu_enum_to_int(attr->path_mtu),
+				     limits->strict_mtu);
 	return true;
 }
 

@@ -13,6 +13,7 @@
 struct weft_qp_limits {
 	u16 pkeys;
 	u8 max_reads;
+	u32 strict_mtu;		/* the port's active MTU in bytes, for a strict QP; or else 0 */
 };
 
 /* If these two return false, they set @why, except for its QP number. */

@@ -14,6 +14,14 @@ u32 weft_cq_capacity(u32 requested)
 	return requested && requested <= WEFT_MAX_CQE ? roundup_pow_of_two(requested) : 0;
 }
 
+/* As it is created, once its memory is set. It then overflows at the depth that was asked for. */
+void weft_cq_make_strict(struct weft_cq *cq, u32 requested)
+{
+	cq->is_strict = true;
+	cq->withheld = cq->capacity - requested;
+	WRITE_ONCE(cq->control->withheld, cq->withheld);
+}
+
 static struct weft_cqe *cq_entry(const struct weft_cq *cq, u32 index)
 {
 	return &cq->entries[index & (cq->capacity - 1)];
@@ -39,12 +47,13 @@ static u32 count_unpolled_cqes(struct weft_cq *cq)
 
 static u32 publish_cqe(struct weft_cq *cq, const struct weft_cqe *cqe)
 {
+	u32 depth = weft_cq_depth(cq);
 	struct weft_cqe *entry;
 
 	if (cq->overflowed)
 		return WEFT_CQ_IS_LOST;
 
-	if (cq->tail - cq->head == cq->capacity && count_unpolled_cqes(cq) == cq->capacity) {
+	if (cq->tail - cq->head == depth && count_unpolled_cqes(cq) == depth) {
 		cq->overflowed = true;
 		weft_cq_fail(cq);
 		return WEFT_CQ_IS_LOST | WEFT_CQ_RAISE_ERROR;
@@ -108,6 +117,8 @@ bool weft_cq_resize(struct weft_cq *cq, struct weft_cqe *entries, u32 requested)
 
 	cq->entries = entries;
 	cq->capacity = weft_cq_capacity(requested);
+	if (cq->is_strict)
+		weft_cq_make_strict(cq, requested);
 	/* At the last index before the wrap, a zeroed entry would look ready. */
 	entries[cq->capacity - 1].sequence = cq->head;
 	return true;

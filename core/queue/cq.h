@@ -15,8 +15,10 @@ struct weft_cq {
 	struct weft_cqe *entries;
 
 	u32 capacity;
+	u32 withheld;		/* entries of those that strict mode does not grant */
 	u32 head;		/* the consumer's index, as last read */
 	u32 tail;
+	bool is_strict;
 	bool overflowed;
 	u16 moderation_count;	/* 0 for no limit */
 	u16 moderation_us;	/* 0 for no moderation */
@@ -31,7 +33,13 @@ enum weft_cq_outcome {
 	WEFT_CQ_START_TIMER	= 1 << 3,	/* for moderation_us */
 };
 
+static inline u32 weft_cq_depth(const struct weft_cq *cq)
+{
+	return cq->capacity - cq->withheld;
+}
+
 u32 weft_cq_capacity(u32 requested);
+void weft_cq_make_strict(struct weft_cq *cq, u32 requested);
 u32 weft_cq_add(struct weft_cq *cq, const struct weft_cqe *cqe, bool solicited);
 bool weft_cq_end_moderation(struct weft_cq *cq);
 bool weft_cq_resize(struct weft_cq *cq, struct weft_cqe *entries, u32 requested);

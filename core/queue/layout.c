@@ -65,7 +65,7 @@ void weft_layout_place(void *memory, const struct weft_ring_layout *layout, stru
 	};
 }
 
-/* What the rings really hold. The other fields of @cap stay as they are. */
+/* What the program is granted. The other fields of @cap stay as they are. */
 void weft_layout_capacities(const struct weft_qp *qp, struct ib_qp_cap *cap)
 {
 	const struct weft_ring *send = &qp->requester.sq.ring, *recv = &qp->responder.rq;
@@ -76,4 +76,6 @@ void weft_layout_capacities(const struct weft_qp *qp, struct ib_qp_cap *cap)
 	cap->max_inline_data = room;
 	cap->max_recv_wr = recv->entries;
 	cap->max_recv_sge = weft_ring_recv_sges(recv);
+	if (unlikely(qp->is_strict))
+		weft_strict_limit_capacities(qp, cap);
 }

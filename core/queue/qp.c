@@ -16,6 +16,8 @@ void weft_qp_release(struct weft_qp *qp)
 	weft_reorder_clear(qp, &qp->responder.requests);
 	weft_host_free_history(qp->responder.history);
 	qp->responder.history = NULL;
+	if (qp->is_strict)
+		weft_strict_reset(qp);
 }
 
 /* Also initialises a zeroed QP, once its fixed fields and its rings are set. */
@@ -157,6 +159,12 @@ void weft_qp_fail_send_queue(struct weft_qp *qp)
 		(void)cmpxchg(&qp->state, state, IB_QPS_SQE);
 }
 
+void weft_qp_publish_completion(struct weft_visit *visit, struct weft_cqe *cqe, bool solicited)
+{
+	if (!weft_host_complete(visit->qp, cqe, solicited))
+		fail_for_reason(visit, WEFT_REASON_CQ_OVERFLOW);
+}
+
 void weft_qp_complete(struct weft_visit *visit, struct weft_cqe *cqe, bool solicited)
 {
 	cqe->qp_num = visit->qp->qpn;
@@ -165,8 +173,8 @@ void weft_qp_complete(struct weft_visit *visit, struct weft_cqe *cqe, bool solic
 								      visit->reason;
 		solicited = true;
 	}
-	if (!weft_host_complete(visit->qp, cqe, solicited))
-		fail_for_reason(visit, WEFT_REASON_CQ_OVERFLOW);
+	if (likely(!visit->qp->is_strict) || !weft_strict_hold_completion(visit, cqe, solicited))
+		weft_qp_publish_completion(visit, cqe, solicited);
 }
 
 /* A program that corrupts one of its rings loses the QP, and nothing else. */

@@ -15,6 +15,7 @@
 #include "core/host.h"
 #include "core/ib/requester.h"
 #include "core/ib/responder.h"
+#include "core/queue/strict.h"
 
 struct weft_qp {
 	/* Fixed at creation. */
@@ -23,6 +24,7 @@ struct weft_qp {
 	bool is_xrc;
 	bool is_iwarp;		/* RC over a TCP stream: see core/iwarp/stream.h */
 	bool is_kernel;
+	bool is_strict;		/* see core/queue/strict.h */
 	bool has_srq;
 	bool signal_all;
 
@@ -48,6 +50,7 @@ struct weft_qp {
 
 	struct weft_requester requester ____cacheline_aligned_in_smp;
 	struct weft_responder responder ____cacheline_aligned_in_smp;
+	struct weft_strict strict;
 };
 
 static inline enum ib_qp_state weft_qp_state(const struct weft_qp *qp)
@@ -98,6 +101,12 @@ static inline bool weft_qp_is_special(const struct weft_qp *qp)
 	return qp->qpn <= WEFT_GSI_QPN;
 }
 
+/* Whether strict mode still keeps the send request at @index from starting. */
+static inline bool weft_qp_holds_request(const struct weft_qp *qp, u32 index)
+{
+	return unlikely(qp->is_strict) && (s32)(index - qp->strict.admitted) >= 0;
+}
+
 /* For the host, while neither half is being visited. Visit both afterwards. */
 void weft_qp_reset(struct weft_qp *qp);
 void weft_qp_release(struct weft_qp *qp);
@@ -110,6 +119,7 @@ void weft_qp_fail(struct weft_visit *visit);
 void weft_qp_fail_with_event(struct weft_visit *visit, enum ib_event_type event);
 void weft_qp_fail_send_queue(struct weft_qp *qp);
 void weft_qp_complete(struct weft_visit *visit, struct weft_cqe *cqe, bool solicited);
+void weft_qp_publish_completion(struct weft_visit *visit, struct weft_cqe *cqe, bool solicited);
 bool weft_qp_has_pending(struct weft_visit *visit, const struct weft_ring *ring);
 bool weft_qp_accepts(struct weft_visit *visit, const struct weft_packet *packet, bool ready);
 u8 *weft_qp_begin_packet(struct weft_visit *visit, struct weft_packet *packet);

@@ -97,6 +97,10 @@ void weft_recv_flush(struct weft_visit *visit)
 	struct weft_qp *qp = visit->qp;
 	struct weft_responder *responder = &qp->responder;
 
+	/* No completion may follow the event for the last request. */
+	if (qp->is_strict)
+		weft_strict_release_completions(visit);
+
 	while (responder->has_recv || (!qp->has_srq && weft_recv_take(visit))) {
 		if (visit->budget <= 0) {
 			visit->again = true;

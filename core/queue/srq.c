@@ -7,12 +7,18 @@
 #include "core/queue/qp.h"
 #include "core/queue/srq.h"
 
+/* As it is created, once its ring is placed. */
+void weft_srq_make_strict(struct weft_srq *srq, u32 requested)
+{
+	srq->withheld = srq->ring.entries - requested;
+}
+
 /* Only the limit can change, since the device does not claim that SRQs can be resized. */
 int weft_srq_modify(struct weft_srq *srq, const struct ib_srq_attr *attr, int mask)
 {
 	if (!mask)
 		return 0;
-	if (mask != IB_SRQ_LIMIT || attr->srq_limit > srq->ring.entries)
+	if (mask != IB_SRQ_LIMIT || attr->srq_limit > srq->ring.entries - srq->withheld)
 		return -EINVAL;
 
 	srq->limit = attr->srq_limit;
@@ -21,7 +27,7 @@ int weft_srq_modify(struct weft_srq *srq, const struct ib_srq_attr *attr, int ma
 
 void weft_srq_query(const struct weft_srq *srq, struct ib_srq_attr *attr)
 {
-	attr->max_wr = srq->ring.entries;
+	attr->max_wr = srq->ring.entries - srq->withheld;
 	attr->max_sge = weft_ring_recv_sges(&srq->ring);
 	attr->srq_limit = srq->limit;
 }

@@ -12,10 +12,12 @@ struct weft_qp;
 /* Guarded by the lock that weft_host_lock_srq() takes. */
 struct weft_srq {
 	struct weft_ring ring;
+	u32 withheld;		/* entries of the ring that strict mode does not grant */
 	u32 limit;		/* 0 once it has been reached */
 	bool broken;
 };
 
+void weft_srq_make_strict(struct weft_srq *srq, u32 requested);
 int weft_srq_modify(struct weft_srq *srq, const struct ib_srq_attr *attr, int mask);
 void weft_srq_query(const struct weft_srq *srq, struct ib_srq_attr *attr);
 

@@ -40,6 +40,8 @@ enum weft_reason {
 	WEFT_REASON_NO_ADDRESS_HANDLE	= 145,
 	WEFT_REASON_NO_SUCH_QUEUE	= 146,
 	WEFT_REASON_BAD_POST		= 147,
+	WEFT_REASON_MTU_ABOVE_PORT	= 170,
+	WEFT_REASON_UNACKNOWLEDGED	= 171,
 
 	/* One of the program's own requests failed. */
 	WEFT_REASON_FLUSHED		= 200,
@@ -110,6 +112,13 @@ enum weft_reason {
 	WEFT_REASON_CORRUPT_QUEUE	= 501,
 	WEFT_REASON_TERMINATED		= 502,
 	WEFT_REASON_PORT_DOWN		= 503,
+
+	/* Strict mode has found a mistake that a card might let pass. */
+	WEFT_REASON_BUFFER_CHANGED	= 600,
+	WEFT_REASON_DEREGISTERED_IN_USE	= 601,
+	WEFT_REASON_UNMAPPED_IN_USE	= 602,
+	WEFT_REASON_NEVER_SIGNALS	= 603,
+	WEFT_REASON_CQ_TOO_SMALL	= 604,
 
 	/* A fault was injected. The first six are in the order of enum weft_injection_kind. */
 	WEFT_REASON_INJECTED_LOSS	= 700,

@@ -166,7 +166,13 @@ struct weft_cq_control {
 	 * WEFT_DOORBELL_PROGRESS. Nothing depends on that.
 	 */
 	__u32 busy;
-	__u32 reserved2[14];
+
+	/*
+	 * Written by the kernel as the queue is created or resized. In strict
+	 * mode, the queue overflows this many entries short of its capacity.
+	 */
+	__u32 withheld;
+	__u32 reserved2[13];
 };
 
 enum weft_cqe_flags {

@@ -32,6 +32,7 @@
 	as##_SWITCH(mpa_peer_to_peer, WEFT_MODE_IWARP), \
 	as##_NUMBER(mpa_revision, WEFT_MODE_IWARP, WEFT_MAX_MPA_REVISION), \
 	as##_SWITCH(shortcut, WEFT_MODE_ROCE | WEFT_MODE_IB), \
+	as##_SWITCH(strict, WEFT_MODE_ROCE | WEFT_MODE_IB), \
 	__VA_ARGS__ \
 }
 

@@ -82,6 +82,8 @@ int weft_verbs_cq_create(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
 	}
 	cq->core.control = cq->control_memory->start;
 	cq->core.entries = cq->entries_memory->start;
+	if (ib->uobject && weft_device_is_strict(ib->device))
+		weft_cq_make_strict(&cq->core, attr->cqe);
 	ib->cqe = cq->core.capacity;
 
 	weft_queue_memory_describe(cq->control_memory, &response.control, &response.control_chunk);

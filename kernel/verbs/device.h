@@ -44,6 +44,7 @@ struct weft_device {
 	u8 max_reads;
 	bool any_namespace;
 	bool takes_dmabufs;
+	bool is_strict;			/* for the queues that programs create from now on */
 
 	/* Used only if the port follows its interface. Written under RTNL. */
 	bool active;
@@ -54,6 +55,11 @@ struct weft_device {
 static inline struct weft_device *weft_device_of(struct ib_device *ib)
 {
 	return container_of(ib, struct weft_device, ib);
+}
+
+static inline bool weft_device_is_strict(struct ib_device *ib)
+{
+	return READ_ONCE(weft_device_of(ib)->is_strict);
 }
 
 extern const struct ib_device_ops weft_ib_transport_ops;

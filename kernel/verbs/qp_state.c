@@ -74,11 +74,12 @@ int weft_verbs_qp_modify(struct ib_qp *ib, struct ib_qp_attr *attr, int mask,
 			 struct ib_udata *udata)
 {
 	const struct weft_device *device = weft_device_of(ib->device);
+	struct weft_verbs_qp *qp = weft_verbs_qp_of(ib);
 	const struct weft_qp_limits limits = {
 		.pkeys = device->port.link->pkeys,
 		.max_reads = READ_ONCE(device->max_reads),
+		.strict_mtu = qp->endpoint->qp.is_strict ? READ_ONCE(device->port.mtu) : 0,
 	};
-	struct weft_verbs_qp *qp = weft_verbs_qp_of(ib);
 	struct path_change change = {};
 	struct weft_why why;
 	int err;

@@ -62,7 +62,9 @@ int weft_verbs_srq_create(struct ib_srq *ib, struct ib_srq_init_attr *init, stru
 		goto destroy;
 	}
 	weft_layout_place(srq->memory->start, &response.recv, &srq->core.ring);
-	attr->max_wr = srq->core.ring.entries;
+	if (udata && weft_device_is_strict(ib->device))
+		weft_srq_make_strict(&srq->core, attr->max_wr);
+	attr->max_wr = srq->core.ring.entries - srq->core.withheld;
 	attr->max_sge = weft_ring_recv_sges(&srq->core.ring);
 
 	weft_queue_memory_describe(srq->memory, &response.mapping, &response.chunk);

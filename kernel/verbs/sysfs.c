@@ -80,6 +80,7 @@ static struct switch_attribute force_batching = SWITCH(force_batching, port.forc
 static struct switch_attribute mpa_crc = SWITCH(mpa_crc, port.mpa_crc);
 static struct switch_attribute mpa_peer_to_peer = SWITCH(mpa_peer_to_peer, port.mpa_peer_to_peer);
 static struct switch_attribute shortcut = SWITCH(shortcut, port.shortcut);
+static struct switch_attribute strict = SWITCH(strict, is_strict);
 
 static ssize_t mpa_revision_show(struct device *dev, struct device_attribute *attr, char *buffer)
 {

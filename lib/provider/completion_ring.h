@@ -32,6 +32,10 @@ public:
     int attach(ibv_context* context, const weft_create_cq_resp& created, uint32_t capacity);
     int move_to(ibv_context* context, const weft_resize_cq_resp& resized, uint32_t capacity);
 
+    [[nodiscard]] int depth() const noexcept {
+        return static_cast<int>(mask_ + 1 - load_acquire(control().withheld));
+    }
+
     // Returns 0, ENOENT if the queue is empty, or EIO if it will stay so.
     int take(weft_cqe& completion) noexcept {
         do {

@@ -74,6 +74,7 @@ Cq* create(ibv_context* context, const Request& request) {
         destroy();
         return fail(error);
     }
+    cq->cqe = cq->ring.depth();
     return cq.release();
 }
 
@@ -134,7 +135,7 @@ int resize_cq(ibv_cq* verbs_cq, int entries) {
         return error;
     if (const int error = cq.ring.move_to(cq.context, weft, response.cqe))
         return refuse(error);
-    cq.cqe = static_cast<int>(response.cqe);
+    cq.cqe = cq.ring.depth();
     return 0;
 }
 
@@ -158,8 +159,8 @@ int destroy_cq(ibv_cq* verbs_cq) {
 
     const int error = destroy_in_kernel(cq, events);
     if (!error) {
-        await_acknowledgements(cq, cq.comp_events_completed, events.comp_events_reported);
-        await_acknowledgements(cq, cq.async_events_completed, events.async_events_reported);
+        await_acknowledgements(WEFT_VERB_destroy_cq, cq, cq.comp_events_completed, events.comp_events_reported);
+        await_acknowledgements(WEFT_VERB_destroy_cq, cq, cq.async_events_completed, events.async_events_reported);
     }
     return finish_destroy(&cq, error);
 }

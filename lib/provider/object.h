@@ -9,10 +9,12 @@
 #include <cerrno>
 #include <cstdint>
 #include <cstdlib>
+#include <ctime>
 #include <memory>
 #include <new>
 
 #include "abi/provider.h"
+#include "explain.h"
 
 namespace weft {
 
@@ -62,10 +64,21 @@ int finish_destroy(T* object, int error) {
     return 0;
 }
 
-// An event that was read but not acknowledged still points to its object.
+// An event that was read but not acknowledged still points to its object. Another thread may be
+// about to acknowledge it, so only a long wait is explained.
 template <typename T>
-void await_acknowledgements(T& object, const uint32_t& acknowledged, uint32_t reported) {
+void await_acknowledgements(weft_verb verb, T& object, const uint32_t& acknowledged,
+                            uint32_t reported) {
+    constexpr time_t kPatienceSeconds = 2;
+    timespec limit{};
+
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_sec += kPatienceSeconds;
     pthread_mutex_lock(&object.mutex);
+    while (acknowledged != reported && !pthread_cond_timedwait(&object.cond, &object.mutex, &limit))
+        ;
+    if (acknowledged != reported)
+        explain(object.context, because(WEFT_REASON_UNACKNOWLEDGED, verb, reported, acknowledged));
     while (acknowledged != reported)
         pthread_cond_wait(&object.cond, &object.mutex);
     pthread_mutex_unlock(&object.mutex);

@@ -146,8 +146,8 @@ ibv_qp* create_qp(ibv_pd* pd, ibv_qp_init_attr* attributes) {
                                              response.mapping, response.chunk, create, destroy))
         return fail(error);
 
-    qp->send.attach(qp->mapping, response.send, &qp->retired.send);
-    qp->recv.attach(qp->mapping, response.recv, &qp->retired.recv);
+    qp->send.attach(qp->mapping, response.send, qp->limits.max_send_wr, &qp->retired.send);
+    qp->recv.attach(qp->mapping, response.recv, qp->limits.max_recv_wr, &qp->retired.recv);
     attributes->cap = qp->limits;
     Context::of(pd->context).has_made_qp.store(true, std::memory_order_relaxed);
     return &qp.release()->qp_base;
@@ -266,7 +266,7 @@ int destroy_qp(ibv_qp* qp) {
     if (is_destroyed(error))
         discard_completions(Qp::of(qp), !error);
     if (!error)
-        await_acknowledgements(*qp, qp->events_completed, events.events_reported);
+        await_acknowledgements(WEFT_VERB_destroy_qp, *qp, qp->events_completed, events.events_reported);
     return finish_destroy(&Qp::of(qp), error);
 }
 

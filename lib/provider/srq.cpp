@@ -97,7 +97,7 @@ ibv_srq* create(ibv_pd* pd, void* user_context, ibv_srq_attr& attributes, ibv_xr
                                               response.mapping, response.chunk, create, destroy))
         return fail(error);
 
-    srq->queue.attach(srq->mapping, response.recv);
+    srq->queue.attach(srq->mapping, response.recv, srq->max_wr);
     attributes.max_wr = srq->max_wr;
     attributes.max_sge = srq->max_sge;
     return srq.release();
@@ -170,7 +170,7 @@ int destroy_srq(ibv_srq* verbs_srq) {
     if (srq.cq && is_destroyed(error))
         Cq::of(srq.cq).discard(srq.retired, !error);
     if (!error)
-        await_acknowledgements(srq, srq.events_completed, events.events_reported);
+        await_acknowledgements(WEFT_VERB_destroy_srq, srq, srq.events_completed, events.events_reported);
     return finish_destroy(&srq, error);
 }
 

@@ -7,6 +7,7 @@
 #include <weft/commands.h>
 #include <weft/rings.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <mutex>
 #include <span>
@@ -22,12 +23,14 @@ namespace weft {
 class alignas(kCacheLine) WorkQueue {
 public:
     // Slots before the index in `freed` may be reused. Without one, the kernel's head says so.
-    void attach(const Mapping& mapping, const weft_ring_layout& layout,
+    // In strict mode, the `depth` that was granted can be less than the ring holds.
+    void attach(const Mapping& mapping, const weft_ring_layout& layout, uint32_t depth,
                 uint32_t* freed = nullptr) noexcept {
         control_ = mapping.at<weft_ring_control>(layout.control_offset);
         slots_ = mapping.at<std::byte>(layout.slots_offset);
         freed_ = freed ? freed : &control_->head;
-        entries_ = layout.entries;
+        mask_ = layout.entries - 1;
+        depth_ = std::min(depth, layout.entries);
         stride_ = layout.stride;
     }
 
@@ -38,16 +41,16 @@ public:
     // The slot to fill next, or null if the queue is full. It joins the batch with advance().
     template <typename Wqe>
     [[nodiscard]] Wqe* next_slot() const noexcept {
-        if (next_ - load_acquire(*freed_) >= entries_) [[unlikely]]
+        if (next_ - load_acquire(*freed_) >= depth_) [[unlikely]]
             return nullptr;
-        return reinterpret_cast<Wqe*>(slots_ + size_t{next_ & (entries_ - 1)} * stride_);
+        return reinterpret_cast<Wqe*>(slots_ + size_t{next_ & mask_} * stride_);
     }
 
     // Returns ENOMEM. It explains that only once, since some programs post until there is room.
     int refuse_as_full(Poster poster, uint32_t request) noexcept {
         return std::exchange(has_been_full_, true)
                    ? ENOMEM
-                   : refuse_post(poster, ENOMEM, WEFT_REASON_QUEUE_FULL, request, entries_);
+                   : refuse_post(poster, ENOMEM, WEFT_REASON_QUEUE_FULL, request, depth_);
     }
 
     void advance() noexcept { next_++; }
@@ -91,7 +94,8 @@ private:
     weft_ring_control* control_ = nullptr;
     std::byte* slots_ = nullptr;
     uint32_t* freed_ = nullptr;
-    uint32_t entries_ = 0;
+    uint32_t mask_ = 0;
+    uint32_t depth_ = 0;
     uint32_t stride_ = 0;
     uint32_t tail_ = 0;  // what the kernel has been told
     uint32_t next_ = 0;  // the end of the open batch

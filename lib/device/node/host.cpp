@@ -164,5 +164,7 @@ void weft_host_count(weft_qp* qp, weft_counter counter) {
 }
 
 void weft_host_explain(weft_qp* qp, const weft_why* why) {
+    if (qp->is_strict)
+        Audit::review(*why);
     Qp::of(qp).scheduler.explainer.explain(*why);
 }

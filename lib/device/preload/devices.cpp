@@ -12,6 +12,7 @@
 
 #include "base/lock.h"
 #include "cm/channel.h"
+#include "debug/strict.h"
 #include "node/node.h"
 #include "port/port.h"
 #include "preload/next.h"
@@ -70,6 +71,15 @@ int run_command(int fd, ib_uverbs_ioctl_hdr* header) {
     return sys(SYS_fcntl, fd, F_GETFD) < 0 ? -EBADF : refuse_inherited();
 }
 
+void audit_refusal(const Endpoints& endpoints, const weft_why& why) {
+    const Endpoint* endpoint = endpoints.find(why.qpn);
+
+    if (why.reason == WEFT_REASON_QUEUE_FULL && why.values[0] != WEFT_WHY_RECEIVE && endpoint &&
+        endpoint->audit)
+        endpoint->audit->note_full_send_queue();
+    Audit::review(why);
+}
+
 int explain_refusal(const weft_why& why) {
     if (!weft_reason_is_refusal(why.reason) || why.flags & ~WEFT_WHY_ROUTINE)
         return -EINVAL;
@@ -77,7 +87,10 @@ int explain_refusal(const weft_why& why) {
         return 0;
 
     const Guard guard;
-    Node::get()->device().scheduler.explainer.explain(why);
+    Scheduler& scheduler = Node::get()->device().scheduler;
+    if (runs_strictly())
+        audit_refusal(scheduler.endpoints, why);
+    scheduler.explainer.explain(why);
     return 0;
 }
 
@@ -148,6 +161,7 @@ bool is_ours(int fd) {
 [[gnu::destructor]] void at_exit() {
     if (Node* node = Node::get())
         node->before_exit();
+    exit_after_mistake();
 }
 
 }  // namespace

@@ -14,6 +14,7 @@
 
 #include "base/lock.h"
 #include "base/system.h"
+#include "debug/strict.h"
 #include "memory/probe.h"
 
 // clone() under the name that sanitizers leave alone. They would take it for a fork().
@@ -178,6 +179,7 @@ bool Background::run_twin() {
     }
     int status = 0;
     sys(SYS_wait4, twin, &status, __WCLONE, nullptr);
+    exit_after_mistake();
 
     // It has been killed, or has faulted. What it had begun is done again.
     Lock::recover();

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "sched/endpoint.h"
 
+#include "base/system.h"
 #include "port/port.h"
 #include "sched/scheduler.h"
 
@@ -8,7 +9,7 @@ namespace weft::device {
 
 Half::Half(Endpoint& owner)
     : endpoint(owner),
-      timer(owner.scheduler.loop(), [this] { endpoint.scheduler.expire(*this); }),
+      timer(owner.scheduler.loop(), [this] { expire(); }),
       inbox(owner.scheduler.inbox_bytes) {}
 
 bool Half::needs_background() const {
@@ -20,6 +21,18 @@ bool Half::has_delayed_packets() const {
     const weft_delay_line* line = endpoint.delay_lines[is_requester()];
 
     return line && !weft_delay_line_is_empty(line);
+}
+
+// What strict mode has held back must not wait for a peer to read, as a retransmission does.
+void Half::expire() {
+    const uint64_t due_ns = weft_strict_deadline(&endpoint, is_requester());
+
+    if (due_ns && due_ns <= now_ns()) {
+        endpoint.scheduler.schedule(*this);
+        endpoint.scheduler.hand_over();
+    } else {
+        endpoint.scheduler.expire(*this);
+    }
 }
 
 Endpoint::Endpoint(Scheduler& owner) : weft_qp{}, scheduler(owner) {}

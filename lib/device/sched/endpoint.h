@@ -2,11 +2,13 @@
 // The part of a QP that packets, doorbells and timers reach.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "base/core.h"
 #include "base/loop.h"
 #include "base/queue.h"
+#include "debug/audit.h"
 #include "port/node_id.h"
 #include "port/path.h"
 #include "sched/borrower.h"
@@ -27,6 +29,7 @@ struct Half : Queued {
     // Whether its next visit may serve a one-sided request.
     bool needs_background() const;
     bool has_delayed_packets() const;
+    void expire();
 
     Endpoint& endpoint;
     Timer timer;
@@ -61,6 +64,7 @@ public:
     bool has_sent = false;  // since it got its path
 
     ReplyHabit reply_habit;
+    std::unique_ptr<Audit> audit;  // only in strict mode
 
     uint64_t bytes_sent = 0;
     uint64_t bytes_received = 0;

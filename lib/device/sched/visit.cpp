@@ -65,6 +65,8 @@ Link* Visit::poll() {
     Endpoint& endpoint = half_.endpoint;
 
     Extent::begin_copies();
+    if (endpoint.audit) [[unlikely]]
+        endpoint.audit->begin_visit(*this);
     if (is_requester && endpoint.may_use_leases() && !endpoint.borrower.execute(*this)) {
         // Nothing is in flight, so any response is a duplicate. It must not hold up its ring.
         for (; rx_backlog(); rx_finish())
@@ -75,6 +77,8 @@ Link* Visit::poll() {
         wants_another = weft_poll(this) != WEFT_RESCHED_NONE ||
                         (starts_nothing && weft_bypass_next_request(this));
     }
+    if (endpoint.audit) [[unlikely]]
+        endpoint.audit->end_visit();
     Extent::end_copies();
 
     // Valgrind, under which there is no twin, would not see a borrower's writes.

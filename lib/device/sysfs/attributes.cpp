@@ -10,6 +10,7 @@
 
 #include "base/system.h"
 #include "daemon/client.h"
+#include "debug/strict.h"
 #include "port/port.h"
 
 extern "C" {
@@ -69,6 +70,10 @@ std::string provider_abi(unsigned /*index*/) {
 
 std::string read_depth(unsigned /*index*/) {
     return decimal(WEFT_MAX_RD_ATOMIC);
+}
+
+std::string strictness(unsigned /*index*/) {
+    return decimal(runs_strictly());
 }
 
 std::string guid(unsigned /*index*/) {

@@ -16,6 +16,7 @@ Text interface_path;
 Text netns_inode;
 Text provider_abi;
 Text read_depth;
+Text strictness;
 Text guid;
 Text cpu_mask;
 Text cpu_list;

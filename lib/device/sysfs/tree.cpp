@@ -119,6 +119,7 @@ constexpr std::array kEntries = {
     file(DEVICE "/weft/max_rd_atomic", read_depth),
     file(DEVICE "/weft/netns", netns_inode),
     file(DEVICE "/weft/shortcut", "0"),
+    file(DEVICE "/weft/strict", strictness),
 
     directory(DEVICE "/ports"),
     directory(PORT),

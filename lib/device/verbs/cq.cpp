@@ -3,12 +3,13 @@
 
 #include <infiniband/verbs.h>
 
+#include "debug/strict.h"
 #include "verbs/query.h"
 
 namespace weft::device {
 
 Cq::Cq(Scheduler& scheduler)
-    : weft_cq{}, scheduler_(scheduler), moderation_(scheduler.loop(), [this] {
+    : AuditedCq{}, scheduler_(scheduler), moderation_(scheduler.loop(), [this] {
           if (weft_cq_end_moderation(this))
               notifications.raise();
       }) {}
@@ -77,6 +78,8 @@ int create_cq(Context& context, const Call& call) {
     cq->control = cq->control_memory.start<weft_cq_control>();
     cq->control->busy = WEFT_CQ_BUSY_ALWAYS;
     cq->entries = cq->entries_memory.start<weft_cqe>();
+    if (runs_strictly())
+        weft_cq_make_strict(cq.get(), call.get<uint32_t>(UVERBS_ATTR_CREATE_CQ_CQE));
     cq->has_timestamps = flags != 0;
     cq->notifications.open(channel, user_handle);
     cq->events.open(context.async_queue_for(call, UVERBS_ATTR_CREATE_CQ_EVENT_FD), user_handle);

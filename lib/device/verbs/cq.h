@@ -6,7 +6,7 @@
 
 namespace weft::device {
 
-class Cq : public Object, public Counted<Cq>, public weft_cq {
+class Cq : public Object, public Counted<Cq>, public AuditedCq {
 public:
     explicit Cq(Scheduler& scheduler);
 

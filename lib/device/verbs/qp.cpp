@@ -3,6 +3,8 @@
 
 #include <new>
 
+#include "debug/strict.h"
+
 namespace weft::device {
 namespace {
 
@@ -40,6 +42,8 @@ int create_rings(Context& context, const Call& call, Qp& qp, weft_create_qp_resp
     response.mapping = qp.memory.mapping;
     response.chunk = qp.memory.place;
     qp.cookie = command.cookie;
+    if (runs_strictly())
+        weft_strict_enable(&qp, &cap);
     return 0;
 }
 
@@ -73,6 +77,7 @@ int make_qp(Context& context, const Call& call, ib_qp_type type,
     if (const int error = create_copies(qp))
         return error;
     call.put(UVERBS_ATTR_UHW_OUT, response);
+    qp.restart_audit();
     return qp.publish();
 }
 
@@ -136,6 +141,11 @@ Srq* Qp::find_xrc_queue(uint32_t number) const {
     return queue && queue->xrcd->domain->id == xrc_domain ? queue : nullptr;
 }
 
+void Qp::restart_audit() {
+    if (is_strict)
+        audit = std::make_unique<Audit>(*this, *send_cq, has_srq ? nullptr : recv_cq.get());
+}
+
 // A QP that fails says so by a completion or by an event. Its leases must have ended by then.
 void Qp::revoke_leases_if_failed() const {
     if (state == IB_QPS_ERR) [[unlikely]]
@@ -144,6 +154,8 @@ void Qp::revoke_leases_if_failed() const {
 
 bool Qp::complete(weft_cqe& cqe, bool solicited) {
     revoke_leases_if_failed();
+    if (audit) [[unlikely]]
+        audit->note_completion(cqe);
     cqe.qp_cookie = cookie;
     if (!(cqe.opcode & WEFT_CQE_OPCODE_RECV))
         return send_cq->add(cqe, solicited);

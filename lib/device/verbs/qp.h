@@ -30,6 +30,7 @@ public:
     static std::shared_ptr<Qp> make_xrc_target(Device& device, uint32_t number);
     static Qp& of(weft_qp* core) { return *static_cast<Qp*>(core); }
 
+    void restart_audit();
     bool complete(weft_cqe& cqe, bool solicited);
     void raise(ib_event_type event);
     Srq* find_xrc_queue(uint32_t number) const;

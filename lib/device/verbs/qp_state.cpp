@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 // Checks and applies changes to a QP's state and attributes, and reports them.
 
+#include "debug/strict.h"
 #include "port/port.h"
 #include "verbs/address.h"
 #include "verbs/qp.h"
@@ -68,7 +69,11 @@ int prepare_link(const Qp& qp, const Path& path, uint32_t dest_qpn) {
 }  // namespace
 
 int modify_qp(Context& context, const Call& call) {
-    constexpr weft_qp_limits kLimits = {.pkeys = 1, .max_reads = WEFT_MAX_READS};
+    const weft_qp_limits limits = {
+        .pkeys = 1,
+        .max_reads = WEFT_MAX_READS,
+        .strict_mtu = runs_strictly() ? Port::get().mtu_bytes() : 0,
+    };
     const auto request = call.request<ib_uverbs_modify_qp>();
     Qp* qp = find_qp(context, request.qp_handle);
     Path path{};
@@ -82,7 +87,7 @@ int modify_qp(Context& context, const Call& call) {
     const int mask = mask_for(qp->type, request.attr_mask);
     if (mask & IB_QP_ALT_PATH)
         return EINVAL;
-    if (weft_why why; !weft_qp_attr_is_in_range(&attributes, mask, &kLimits, &why) ||
+    if (weft_why why; !weft_qp_attr_is_in_range(&attributes, mask, &limits, &why) ||
                       !weft_qp_may_modify(qp, qp->type, &attributes, mask, &why)) {
         why.qpn = qp->qpn;
         qp->scheduler.explainer.explain(why);
@@ -101,6 +106,7 @@ int modify_qp(Context& context, const Call& call) {
     } else if (qp->state == IB_QPS_RESET) {
         qp->set_path(std::nullopt);
         qp->address = {};
+        qp->restart_audit();
     }
     if (qp->type == IB_QPT_XRC_TGT)
         context.device.xrc_targets.publish(*qp);

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "base/lock.h"
+#include "debug/strict.h"
 #include "memory/probe.h"
 #include "verbs/qp.h"
 #include "verbs/query.h"
@@ -54,6 +55,14 @@ void await_last_send(const Device& device, const Region& region) {
         const Unlocked unlocked;
         pause_for(kPause);
     }
+}
+
+void audit_deregistration(const Device& device, uint32_t key) {
+    device.scheduler.endpoints.for_each([key](const Endpoint& endpoint) {
+        if (endpoint.audit)
+            endpoint.audit->check_unused(key);
+    });
+    Audit::note_deregistered(key);
 }
 
 int check_advice(const Context& context, const Pd* pd, const ibv_sge& range, bool writing) {
@@ -160,6 +169,10 @@ int rereg_mr(Context& context, const Call& call) {
 int dereg_mr(Context& context, const Call& call) {
     const uint32_t handle = call.request<ib_uverbs_dereg_mr>().mr_handle;
 
+    if (runs_strictly())
+        return context.destroy<Region>(handle, [&](const Region& region) {
+            audit_deregistration(context.device, region.region.key);
+        });
     if (const Region* region = context.get<Region>(handle).get())
         await_last_send(context.device, *region);
     return context.destroy<Region>(handle);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "verbs/srq.h"
 
+#include "debug/strict.h"
+
 namespace weft::device {
 
 int create_srq(Context& context, const Call& call) {
@@ -37,6 +39,8 @@ int create_srq(Context& context, const Call& call) {
             call.room(UVERBS_ATTR_UHW_OUT) >= sizeof(response), command.offer))
         return error;
     weft_layout_place(srq->memory.start(), &response.recv, &srq->ring);
+    if (runs_strictly())
+        weft_srq_make_strict(srq.get(), attributes.max_wr);
     weft_srq_query(srq.get(), &attributes);
     srq->events.open(context.async_queue_for(call, UVERBS_ATTR_CREATE_SRQ_EVENT_FD),
                      call.get<uint64_t>(UVERBS_ATTR_CREATE_SRQ_USER_HANDLE));

@@ -61,7 +61,7 @@ persistent() {
 	exits 1 "$DEVICE_LIST:2: 'token-ring' is not a mode" weft restore
 	expect_status '[.devices[] | .name, .lasting], .devices[1].settings, [.absent[].name]' \
 		'["ib",true,"weft0",true]
-{"any_interface":0,"any_namespace":0,"dmabuf":0,"force_batching":0,"max_rd_atomic":16,"shortcut":1}
+{"any_interface":0,"any_namespace":0,"dmabuf":0,"force_batching":0,"max_rd_atomic":16,"shortcut":1,"strict":0}
 ["later"]'
 
 	exits 1 'bad has a bad line' weft add lo --name bad
@@ -149,7 +149,7 @@ namespaces() {
 settings() {
 	two_hosts
 	weft set weft_a max_rd_atomic=16 force_batching=on
-	exits 0 $'^any_interface=0\nany_namespace=0\ndmabuf=0\nforce_batching=1\nmax_rd_atomic=16\nshortcut=1$' \
+	exits 0 $'^any_interface=0\nany_namespace=0\ndmabuf=0\nforce_batching=1\nmax_rd_atomic=16\nshortcut=1\nstrict=0$' \
 		"${AS_NOBODY[@]}" weft set weft_a
 	exits 0 'max_qp_rd_atom:\s+16\s' ibv_devinfo -v -d weft_a
 	exits 0 'max_qp_rd_atom:\s+128\s' ibv_devinfo -v -d weft_b
