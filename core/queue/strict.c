@@ -173,6 +173,16 @@ u64 weft_strict_deadline(const struct weft_qp *qp, bool is_requester)
 	return is_requester ? min_not_zero(due_ns, strict->tick_ns) : due_ns;
 }
 
+bool weft_strict_hurry(struct weft_qp *qp, bool is_requester)
+{
+	struct weft_bunch *bunch = is_requester ? qp->strict.requester.bunch :
+						  qp->strict.responder.bunch;
+
+	if (bunch)
+		bunch->due_ns = weft_host_now_ns(qp);
+	return bunch;
+}
+
 /*
  * Whether to take the response at @psn as lost. The responder then executes its READ again, after
  * the request that has followed with no fence. That is one way in which a WRITE overtakes a READ

@@ -7,6 +7,7 @@
 #include "base/local_socket.h"
 #include "base/lock.h"
 #include "cm/channel.h"
+#include "debug/strict.h"
 #include "memory/extent.h"
 #include "node/inquiry.h"
 #include "port/port.h"
@@ -56,7 +57,20 @@ Node::Node()
                          [this](uint32_t qpn) { return device_.xrc_targets.find(qpn).get(); },
                  }) {}
 
+// A card writes a completion before it takes in a later packet. So no disconnection overtakes one,
+// and libfabric's rxm depends on that.
+void Node::publish_held_completions() {
+    if (!runs_strictly())
+        return;
+    scheduler_.endpoints.for_each([this](Endpoint& endpoint) {
+        for (Half* half : {&endpoint.requester_half, &endpoint.responder_half})
+            if (weft_strict_hurry(&endpoint, half->is_requester()))
+                scheduler_.ring(*half);
+    });
+}
+
 void Node::receive_mad(NodeId sender, const Path& path, std::span<const std::byte> mad) {
+    publish_held_completions();
     if (scheduler_.injector.cuts(WEFT_GSI_QPN, path.source))
         scheduler_.drop(WEFT_COUNT_INJECTED_FAULTS);
     else if (receiver_)
@@ -93,7 +107,8 @@ int Node::attach_to_network() {
     return error;
 }
 
-void Node::lose_peer(NodeId peer) const {
+void Node::lose_peer(NodeId peer) {
+    publish_held_completions();
     if (receiver_)
         receiver_->node_lost(peer);
 }

@@ -41,7 +41,8 @@ private:
     int attach_to_network();
     void receive_mad(NodeId sender, const Path& path, std::span<const std::byte> mad);
     void receive_hello(const Path& path, const weft_hello& hello, HelloForm form);
-    void lose_peer(NodeId peer) const;
+    void lose_peer(NodeId peer);
+    void publish_held_completions();
     static void forget_parent();
 
     static constinit inline std::atomic<Node*> current_ = nullptr;

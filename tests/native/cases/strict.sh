@@ -92,6 +92,19 @@ correct_program_passes() {
 	prints 0 weft run -- cat "$SYSFS_DEVICE/weft/strict"
 }
 
+# mckey is left out, since its sender destroys its QP without waiting for any completion.
+cm_programs() {
+	run_rping
+	run_ucmatose
+	run_udaddy
+}
+
+# ucp_put_bw is left out, since it writes its end marker into the buffer of puts that are under way.
+ucx_over_rc() {
+	ucx_tests rc_verbs,ud_verbs:aux tag_lat:8 tag_bw:300000 ucp_am_bw:20000 ucp_put_lat:100000 \
+		ucp_get:100000 ucp_{fadd,cswap}:8
+}
+
 testcase reports mistakes_are_reported
 testcase hangs hangs_are_reported
 testcase limits limits_are_exact
@@ -101,7 +114,7 @@ testcase correct correct_program_passes
 testcase bandwidth strictly every_bandwidth_test
 testcase latency strictly every_latency_test
 testcase pingpong strictly every_pingpong
-testcase cm strictly every_cm_program
+testcase cm strictly cm_programs
 testcase write-bw-both-ways strictly perftest write bw 1048576 --bidirectional
 COUNT=640 testcase write-bw-lists strictly perftest write bw 64 --post_list 32 --qp 4
 testcase write-bw-xrc strictly perftest write bw 65536 --connection XRC
@@ -112,7 +125,7 @@ testcase ofi-dgram strictly ofi_test Dgram
 testcase ofi-rxm strictly ofi_test Rxm
 testcase ofi-pingpong-msg strictly ofi_pingpong Msg 65536
 testcase ofi-pingpong-rxm strictly ofi_pingpong Rxm 300000 -m tagged
-testcase ucx-rc strictly ucx_operations rc
+testcase ucx-rc strictly ucx_over_rc
 testcase ucx-ud strictly ucx_operations ud
 TIMEOUT=120 testcase mpi-ofi strictly open_mpi_over_ofi --mca osc pt2pt
 TIMEOUT=120 testcase mpi-ucx-rc strictly open_mpi_over_ucx rc_verbs,ud_verbs:aux

@@ -234,6 +234,16 @@ TEST(strict_release_completions__before_the_event_for_the_last_request)
 	expect_successes(&b, 0, 1);
 }
 
+TEST(strict_hurry__the_next_visit_publishes)
+{
+	start_strict(&b, WEFT_SERVICE_RC);
+	post_to_strict_receiver(1);
+	assert_false(weft_strict_hurry(b.qp, true));
+	assert_true(weft_strict_hurry(b.qp, false));
+	run_responder(&b);
+	expect_successes(&b, 0, 1);
+}
+
 TEST(strict_reset__discards_what_was_held)
 {
 	start_strict(&b, WEFT_SERVICE_RC);
