@@ -12,6 +12,9 @@ source "$TOP/tests/guest/mpi/ucx.sh"
 # shellcheck source=tests/guest/verbs/filters.sh
 source "$TOP/tests/guest/verbs/filters.sh"
 
+# tests/native/cases/strict.sh says why.
+export UCX_UD_VERBS_TX_MIN_INLINE=128
+
 strictly() {
 	two_hosts
 	weft set weft_a strict=on

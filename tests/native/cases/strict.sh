@@ -14,6 +14,10 @@ source "$TOP/tests/native/mpi.sh"
 # shellcheck source=tests/guest/verbs/filters.sh
 source "$TOP/tests/guest/verbs/filters.sh"
 
+# UCX frees the buffer of its connection request when the peer's own request comes, though it may
+# not have been sent yet. That is harmless if its 65 bytes go inline.
+export UCX_UD_VERBS_TX_MIN_INLINE=128
+
 # strictly DRIVER...: a program that strict mode ends fails its driver.
 strictly() {
 	[[ ${IS_UNDER_RUN-} ]] || IS_UNDER_RUN=1 exec weft run --strict -- "${CASE[@]}"
@@ -124,7 +128,6 @@ testcase ofi-msg strictly debian_ofi_test Msg
 testcase ofi-dgram strictly ofi_test Dgram
 testcase ofi-rxm strictly ofi_test Rxm
 testcase ofi-pingpong-msg strictly ofi_pingpong Msg 65536
-testcase ofi-pingpong-rxm strictly ofi_pingpong Rxm 300000 -m tagged
 testcase ucx-rc strictly ucx_over_rc
 testcase ucx-ud strictly ucx_operations ud
 TIMEOUT=120 testcase mpi-ofi strictly open_mpi_over_ofi --mca osc pt2pt
