@@ -6,12 +6,14 @@
 using namespace example;
 
 int main() {
-    const Connection connection({.cq_entries = 16});  // Wrong: this needs 32.
+    const ibv_qp_cap cap = {
+        .max_send_wr = 10, .max_recv_wr = 10, .max_send_sge = 1, .max_recv_sge = 1};
+    const Connection connection({.cap = cap, .cq_entries = 10});  // Wrong: this needs 20.
     const Buffer source(64, 'a');
     const Buffer target(64, 0);
     const Buffer inbox(64, 0);
 
-    for (int count = 0; count < 16; count++)
+    for (int count = 0; count < 10; count++)
         connection.client.receive(inbox);
     connection.client.write(source, target);
     connection.client.await();

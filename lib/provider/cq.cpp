@@ -159,8 +159,10 @@ int destroy_cq(ibv_cq* verbs_cq) {
 
     const int error = destroy_in_kernel(cq, events);
     if (!error) {
-        await_acknowledgements(WEFT_VERB_destroy_cq, cq, cq.comp_events_completed, events.comp_events_reported);
-        await_acknowledgements(WEFT_VERB_destroy_cq, cq, cq.async_events_completed, events.async_events_reported);
+        await_acknowledgements(WEFT_VERB_destroy_cq, cq, cq.comp_events_completed,
+                               events.comp_events_reported);
+        await_acknowledgements(WEFT_VERB_destroy_cq, cq, cq.async_events_completed,
+                               events.async_events_reported);
     }
     return finish_destroy(&cq, error);
 }

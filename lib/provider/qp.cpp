@@ -266,7 +266,8 @@ int destroy_qp(ibv_qp* qp) {
     if (is_destroyed(error))
         discard_completions(Qp::of(qp), !error);
     if (!error)
-        await_acknowledgements(WEFT_VERB_destroy_qp, *qp, qp->events_completed, events.events_reported);
+        await_acknowledgements(WEFT_VERB_destroy_qp, *qp, qp->events_completed,
+                               events.events_reported);
     return finish_destroy(&Qp::of(qp), error);
 }
 

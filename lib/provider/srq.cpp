@@ -170,7 +170,8 @@ int destroy_srq(ibv_srq* verbs_srq) {
     if (srq.cq && is_destroyed(error))
         Cq::of(srq.cq).discard(srq.retired, !error);
     if (!error)
-        await_acknowledgements(WEFT_VERB_destroy_srq, srq, srq.events_completed, events.events_reported);
+        await_acknowledgements(WEFT_VERB_destroy_srq, srq, srq.events_completed,
+                               events.events_reported);
     return finish_destroy(&srq, error);
 }
 

@@ -141,12 +141,13 @@ Words words_for(unsigned int code) {
                 "Use at most the smaller active_mtu of the two ports. On Ethernet of 1500 bytes, "
                 "that is IBV_MTU_1024."};
     case WEFT_REASON_UNACKNOWLEDGED:
-        return {"{0:verb} hangs, since the program has read {1} and acknowledged {2} of the "
-                "object's events",
-                "An object cannot be destroyed until every event that was read for it has been "
-                "acknowledged. This is said after a wait of 2 s.",
-                "Follow ibv_get_cq_event() with ibv_ack_cq_events(), and ibv_get_async_event() "
-                "with ibv_ack_async_event()."};
+        return {
+            "{0:verb} hangs, since the program has read {1} and acknowledged {2} of the "
+            "object's events",
+            "An object cannot be destroyed until every event that was read for it has been "
+            "acknowledged. This is said after a wait of 2 s.",
+            "Follow ibv_get_cq_event() with ibv_ack_cq_events(), and ibv_get_async_event() "
+            "with ibv_ack_async_event()."};
     case WEFT_REASON_FLUSHED:
         return {"a request was flushed",
                 "The QP is in the error state, so the request was never executed. This is a "
@@ -455,25 +456,28 @@ Words words_for(unsigned int code) {
                 "switch. RC QPs go on if the port is back before their retries run "
                 "out."};
     case WEFT_REASON_BUFFER_CHANGED:
-        return {"the buffer of a {0:request} of {1:bytes} at {2:hex}, with wr_id {3}, has changed "
-                "before its completion",
-                "A card may read a send buffer at any time until the request completes, and more "
-                "than once.",
-                "Poll the request's completion, or a later one of its queue, before reusing the "
-                "buffer. Or post it with IBV_SEND_INLINE. If an earlier READ fills the buffer, "
-                "post it with IBV_SEND_FENCE."};
+        return {
+            "the buffer of a {0:request} of {1:bytes} at {2:hex}, with wr_id {3}, has changed "
+            "before its completion",
+            "A card may read a send buffer at any time until the request completes, and more "
+            "than once.",
+            "Poll the request's completion, or a later one of its queue, before reusing the "
+            "buffer. Or post it with IBV_SEND_INLINE. If an earlier READ fills the buffer, "
+            "post it with IBV_SEND_FENCE."};
     case WEFT_REASON_DEREGISTERED_IN_USE:
-        return {"region {3:hex} is deregistered, but a {0:request} of {1:bytes} at {2:hex} still "
-                "uses it",
-                "A region must last until every request that names it has completed.",
-                "Poll for those completions first. To give up on the requests, destroy their QP or "
-                "move it to ERR."};
+        return {
+            "region {3:hex} is deregistered, but a {0:request} of {1:bytes} at {2:hex} still "
+            "uses it",
+            "A region must last until every request that names it has completed.",
+            "Poll for those completions first. To give up on the requests, destroy their QP or "
+            "move it to ERR."};
     case WEFT_REASON_UNMAPPED_IN_USE:
-        return {"memory of region {3:hex} is unmapped, but a {0:request} of {1:bytes} at {2:hex} "
-                "still uses it",
-                "Registered memory was freed or unmapped. A card would go on using the old pages, "
-                "which the program can no longer see.",
-                "Wait for the completions, then deregister the region, and free its memory last."};
+        return {
+            "memory of region {3:hex} is unmapped, but a {0:request} of {1:bytes} at {2:hex} "
+            "still uses it",
+            "Registered memory was freed or unmapped. A card would go on using the old pages, "
+            "which the program can no longer see.",
+            "Wait for the completions, then deregister the region, and free its memory last."};
     case WEFT_REASON_NEVER_SIGNALS:
         return {"the send queue is full for ever, since none of its {0} requests is signalled",
                 "The slots of unsignalled requests are freed only when a later request's "

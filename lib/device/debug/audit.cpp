@@ -70,7 +70,10 @@ void Audit::Debt::pay() {
 }
 
 Audit::Audit(weft_qp& qp, AuditedCq& send_cq, AuditedCq* recv_cq)
-    : qp_(qp), send_debt_(&send_cq), receive_debt_(recv_cq), hashes_(qp.requester.sq.ring.entries) {}
+    : qp_(qp),
+      send_debt_(&send_cq),
+      receive_debt_(recv_cq),
+      hashes_(qp.requester.sq.ring.entries) {}
 
 // Gives nothing for a buffer with a bad key or range, since the core fails that request.
 std::optional<size_t> Audit::hash_buffers(const weft_send& send) const {

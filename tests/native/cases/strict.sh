@@ -55,7 +55,7 @@ mistakes_are_reported() {
 	reports 601 "$region is deregistered, but a receive of 64 bytes $at still uses it" stale_receive
 	reports 602 "$region is unmapped, but a WRITE of 4096 bytes $at still uses it" freed_buffer
 	reports 603 'none of its 16 requests is signalled' never_signals
-	reports 604 'send CQ has 16 entries, but 17 completions are in it or still to come' small_cq
+	reports 604 'send CQ has 10 entries, but 11 completions are in it or still to come' small_cq
 	passes_otherwise small_cq
 }
 
@@ -72,6 +72,8 @@ hangs_are_reported() {
 limits_are_exact() {
 	catches 1 'full, with 10 requests \(reason 141\)' overfull_send_queue
 	passes_otherwise overfull_send_queue
+	catches 1 'full, with 100 requests \(reason 141\)' overfull_srq
+	passes_otherwise overfull_srq
 	catches 1 '32 bytes.* \(reason 144\)' unrequested_inline
 	passes_otherwise unrequested_inline
 	catches 1 '\(reason 143\)' unrequested_sge
@@ -109,6 +111,9 @@ ucx_over_rc() {
 		ucp_get:100000 ucp_{fadd,cswap}:8
 }
 
+# These tests make mistakes on purpose, or expect a receive to complete before its SEND does.
+NOT_STRICT='Completions.*:Paging.*:*Protection.*:ExtendedCq.YieldsNo*:Timing.Moderation*'
+
 testcase reports mistakes_are_reported
 testcase hangs hangs_are_reported
 testcase limits limits_are_exact
@@ -134,3 +139,4 @@ TIMEOUT=120 testcase mpi-ofi strictly open_mpi_over_ofi --mca osc pt2pt
 TIMEOUT=120 testcase mpi-ucx-rc strictly open_mpi_over_ucx rc_verbs,ud_verbs:aux
 TIMEOUT=120 testcase mpi-ucx-ud strictly open_mpi_over_ucx ud_verbs
 TIMEOUT=120 testcase verbs strictly verbs_test "$BASICS:RandomMix.*"
+LONG=1 TIMEOUT=240 testcase more-verbs strictly verbs_test "-$BY_NAME:$MODULE_ONLY:$NOT_STRICT"
