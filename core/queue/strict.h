@@ -34,7 +34,7 @@ struct weft_strict {
 void weft_strict_enable(struct weft_qp *qp, const struct ib_qp_cap *asked);
 /* When that half next has something to let go; 0 for never. */
 u64 weft_strict_deadline(const struct weft_qp *qp, bool is_requester);
-/* Makes that half's next visit publish the completions that it holds. Returns whether it has any. */
+/* Makes that half's next visit publish the completions that it holds, or returns false. */
 bool weft_strict_hurry(struct weft_qp *qp, bool is_requester);
 
 /* For the core, and only for a strict QP. */

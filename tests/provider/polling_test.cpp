@@ -200,6 +200,15 @@ TEST_F(Polling, ResizeKeepsUnpolledEntriesInOrder) {
     EXPECT_EQ(drain(cq), (Ids{1, 2, 3, 4, 5, 6, 7, 8, 9, 10}));
 }
 
+TEST_F(Polling, DepthLeavesOutWhatStrictModeWithholds) {
+    kernel.cqs.at(cq->handle).control->withheld = 12;
+
+    ASSERT_EQ(ibv_resize_cq(cq, 20), 0);
+    EXPECT_EQ(cq->cqe, 20);
+    add(qp, {1, 2, 3});
+    EXPECT_EQ(drain(cq), (Ids{1, 2, 3}));
+}
+
 TEST_F(Polling, RefusedResizeChangesNothing) {
     add(qp, {1});
     kernel.command_errors[IB_USER_VERBS_CMD_RESIZE_CQ] = EINVAL;

@@ -44,14 +44,14 @@ examples_fail() {
 
 	races_are_lost
 	for name in overfull_{send_queue,srq} unrequested_inline unrequested_sge; do
-		exits 1 'ibv_post_.*: Cannot allocate memory' example $name
+		exits 1 'ibv_post_.*: Cannot allocate memory' example "$name"
 	done
 	exits 1 'ibv_modify_qp: Invalid argument' example fixed_mtu
 	exits 0 "4096 bytes, but the port's active MTU is 1024 bytes" weft explain
 
 	weft set weft_a strict=off
 	for name in overfull_{send_queue,srq} unrequested_inline unrequested_sge fixed_mtu unfenced_overwrite; do
-		example $name
+		example "$name"
 	done
 	expect_counter weft_a shortcut_packets -gt 0
 }
