@@ -17,6 +17,12 @@
  * its bug even on a busy machine. That factor is halved at every second tick.
  */
 #define SLOW_TICKS		12U
+/*
+ * Later, one tick in so many is followed by idle ones. A busy host is late with all its timers
+ * alike, so delays alone would not let one QP get well ahead of another.
+ */
+#define TICKS_PER_PAUSE		16U
+#define PAUSE_TICKS		8U
 
 struct weft_bunch {
 	u64 due_ns;
@@ -61,13 +67,18 @@ static struct weft_strict_half *strict_half_of(const struct weft_visit *visit)
 	return visit->is_requester ? &strict->requester : &strict->responder;
 }
 
-static u64 draw_strict_delay_ns(const struct weft_visit *visit)
+static u32 draw_strict_number(const struct weft_visit *visit, u32 limit)
 {
 	const u32 golden_ratio = 0x9e3779b9;
 	u32 hash = (visit->qp->qpn * golden_ratio + strict_half_of(visit)->draws++) * golden_ratio;
 
 	hash = (hash ^ hash >> 16) * golden_ratio;
-	return SHORTEST_DELAY_NS + (2ULL * SHORTEST_DELAY_NS * hash >> 32);
+	return (u64)limit * hash >> 32;
+}
+
+static u64 draw_strict_delay_ns(const struct weft_visit *visit)
+{
+	return SHORTEST_DELAY_NS + draw_strict_number(visit, 2 * SHORTEST_DELAY_NS);
 }
 
 void weft_strict_release_completions(struct weft_visit *visit)
@@ -129,21 +140,33 @@ static u32 index_after_posted_sends(const struct weft_qp *qp)
  * A request starts at the second tick after it was posted. So each waits for a whole tick, and
  * those that were posted one after another usually start together.
  */
+static void make_strict_tick(struct weft_visit *visit)
+{
+	struct weft_strict *strict = &visit->qp->strict;
+
+	strict->tick_ns = 0;
+	if (strict->idle_ticks) {
+		strict->idle_ticks--;
+		return;
+	}
+
+	strict->admitted = strict->noticed;
+	strict->noticed = index_after_posted_sends(visit->qp);
+	if (strict->ticks < SLOW_TICKS)
+		strict->ticks++;
+	else if (!draw_strict_number(visit, TICKS_PER_PAUSE))
+		strict->idle_ticks = PAUSE_TICKS;
+}
+
 void weft_strict_begin_visit(struct weft_visit *visit)
 {
 	const struct weft_bunch *bunch = strict_half_of(visit)->bunch;
-	struct weft_qp *qp = visit->qp;
-	struct weft_strict *strict = &qp->strict;
+	const struct weft_qp *qp = visit->qp;
 
 	if (bunch && (!state_lets_completions_wait(qp) || weft_host_now_ns(qp) >= bunch->due_ns))
 		weft_strict_release_completions(visit);
-
-	if (visit->is_requester && strict->tick_ns && visit->now_ns >= strict->tick_ns) {
-		strict->admitted = strict->noticed;
-		strict->noticed = index_after_posted_sends(qp);
-		strict->ticks += strict->ticks < SLOW_TICKS;
-		strict->tick_ns = 0;
-	}
+	if (visit->is_requester && qp->strict.tick_ns && visit->now_ns >= qp->strict.tick_ns)
+		make_strict_tick(visit);
 }
 
 void weft_strict_end_visit(struct weft_visit *visit)

@@ -15,7 +15,7 @@ struct weft_bunch;
 
 struct weft_strict_half {
 	struct weft_bunch *bunch;	/* the completions that are held back, or NULL */
-	u32 draws;			/* how many delays have been chosen */
+	u32 draws;			/* how many random numbers have been chosen */
 };
 
 struct weft_strict {
@@ -24,7 +24,8 @@ struct weft_strict {
 	/* A reset clears all from here on. The requester owns all but the responder's half. */
 	u32 admitted;		/* the send requests before this index may start */
 	u32 noticed;		/* and those before this one may after the next tick */
-	u32 ticks;		/* counted only while they still grow shorter */
+	u16 ticks;		/* counted only while they still grow shorter */
+	u16 idle_ticks;		/* that are yet to pass before the next that admits any */
 	u64 tick_ns;		/* the next; 0 if no request waits for one */
 	struct weft_strict_half requester;
 	struct weft_strict_half responder;

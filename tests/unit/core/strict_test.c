@@ -135,26 +135,40 @@ TEST(strict_begin_visit__each_request_waits_for_a_whole_tick)
 	expect_count(&a, TX_RETRANSMITTED, 0);
 }
 
+/* Sends a datagram, and returns how many ticks it has waited for. */
+static u32 send_datagram(void)
+{
+	u32 ticks = 0;
+
+	post_flags(IB_WR_SEND, 8, 0);
+	for (run_requester(&a); !queued(&a); ticks++)
+		await_timer();
+	drop(&a, 1);
+	return ticks;
+}
+
 TEST(strict_end_visit__delays_vary_and_grow_shorter)
 {
-	u64 waits[20];
-	u32 i;
+	u64 posted_at = now, last_wait = 0;
+	u32 pauses = 0, i;
 
 	start_strict(&a, WEFT_SERVICE_UD);
-	for (i = 0; i < ARRAY_SIZE(waits); i++) {
-		u64 posted_at = now;
+	assert_int_equal(send_datagram(), 2);
+	assert_in_range(now - posted_at, 64 * MS / 10, 64 * MS * 3 / 10);
+	for (i = 0; i < 5; i++)
+		send_datagram();
 
-		post_flags(IB_WR_SEND, 8, 0);
-		await_start();
-		drop(&a, 1);
-		waits[i] = now - posted_at;
-	}
+	for (i = 0; i < 200; i++) {
+		u32 ticks;
 
-	assert_in_range(waits[0], 64 * MS / 10, 64 * MS * 3 / 10);
-	for (i = 10; i < ARRAY_SIZE(waits); i++) {
-		assert_in_range(waits[i], MS / 10, MS * 3 / 10);
-		assert_int_not_equal(waits[i], waits[i - 1]);
+		posted_at = now;
+		ticks = send_datagram();
+		pauses += ticks > 2;
+		assert_in_range(now - posted_at, ticks * MS / 20, ticks * MS * 3 / 20);
+		assert_int_not_equal(now - posted_at, last_wait);
+		last_wait = now - posted_at;
 	}
+	assert_in_range(pauses, 10, 50);
 }
 
 TEST(strict_hold_completion__sends_complete_late_and_together)
