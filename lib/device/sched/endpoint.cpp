@@ -23,11 +23,12 @@ bool Half::has_delayed_packets() const {
     return line && !weft_delay_line_is_empty(line);
 }
 
-// What strict mode has held back must not wait for a peer to read, as a retransmission does.
+// What strict mode or a fault has held back must not wait for a peer to read, as a retransmission
+// does.
 void Half::expire() {
     const uint64_t due_ns = weft_strict_deadline(&endpoint, is_requester());
 
-    if (due_ns && due_ns <= now_ns()) {
+    if (has_delayed_packets() || (due_ns && due_ns <= now_ns())) {
         endpoint.scheduler.schedule(*this);
         endpoint.scheduler.hand_over();
     } else {

@@ -60,8 +60,7 @@ void Scheduler::expire(Half& half) {
     const Endpoint& endpoint = half.endpoint;
     const Link* link = links_.find(endpoint.peer_node);
 
-    if (endpoint.service == WEFT_SERVICE_RC && link &&
-        link->out.has_unread_before(half.sent_until) && !half.has_delayed_packets())
+    if (endpoint.service == WEFT_SERVICE_RC && link && link->out.has_unread_before(half.sent_until))
         half.timer.set(now_ns() + kRecheckPeriod);
     else
         schedule(half);
