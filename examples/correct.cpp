@@ -23,6 +23,12 @@ int main() {
         relay.fill(0);
     }
 
+    // A READ never overtakes a WRITE, so it needs no fence to reuse that WRITE's buffer.
+    client.write(relay, target, 0);
+    client.read(shared, relay);
+    client.await();
+    expect(target.is_all(0) && relay.is_all('z'), "the data is wrong");
+
     check(ibv_dereg_mr(relay.mr), "ibv_dereg_mr");
     munmap(relay.bytes, relay.size);
     check(ibv_destroy_qp(client.qp), "ibv_destroy_qp");

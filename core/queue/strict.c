@@ -31,10 +31,12 @@ struct weft_bunch {
 	struct weft_cqe cqes[WEFT_STRICT_BUNCH];
 };
 
-void weft_strict_enable(struct weft_qp *qp, const struct ib_qp_cap *asked)
+void weft_strict_enable(struct weft_qp *qp, const struct ib_qp_cap *asked, bool holds_receives)
 {
 	qp->is_strict = true;
 	qp->strict.asked = *asked;
+	/* On XRC, a receive's CQ is that of the SRQ in the current request. */
+	qp->strict.holds_receives = holds_receives && !qp->is_xrc;
 }
 
 /* A reset discards the completions that have not been polled, so it discards these too. */
@@ -109,8 +111,10 @@ bool weft_strict_hold_completion(struct weft_visit *visit, const struct weft_cqe
 	struct weft_strict_half *half = strict_half_of(visit);
 	struct weft_qp *qp = visit->qp;
 
-	/* On XRC, a receive's CQ is that of the SRQ in the current request. */
-	if (!state_lets_completions_wait(qp) || (qp->is_xrc && !visit->is_requester) ||
+	if (!visit->is_requester && !qp->strict.holds_receives)
+		return false;
+
+	if (!state_lets_completions_wait(qp) ||
 	    (half->bunch && half->bunch->count == WEFT_STRICT_BUNCH)) {
 		weft_strict_release_completions(visit);
 		return false;

@@ -20,6 +20,7 @@ struct weft_strict_half {
 
 struct weft_strict {
 	struct ib_qp_cap asked;
+	bool holds_receives;	/* their completions, as well as those of sends */
 
 	/* A reset clears all from here on. The requester owns all but the responder's half. */
 	u32 admitted;		/* the send requests before this index may start */
@@ -31,8 +32,11 @@ struct weft_strict {
 	struct weft_strict_half responder;
 };
 
-/* For the host, as it creates a program's QP on RoCE or InfiniBand. */
-void weft_strict_enable(struct weft_qp *qp, const struct ib_qp_cap *asked);
+/*
+ * For the host, as it creates a program's QP on RoCE or InfiniBand. A disconnection must never
+ * overtake a receive's completion, so @holds_receives is for a host that hurries them before each.
+ */
+void weft_strict_enable(struct weft_qp *qp, const struct ib_qp_cap *asked, bool holds_receives);
 /* When that half next has something to let go; 0 for never. */
 u64 weft_strict_deadline(const struct weft_qp *qp, bool is_requester);
 /* Makes that half's next visit publish the completions that it holds, or returns false. */

@@ -16,7 +16,7 @@
 #define TAP_RING_SIZE	SZ_32M
 
 struct weft_tap {
-	struct weft_port *port;		/* under taps_lock; NULL once it has stopped */
+	struct weft_port *port;		/* under taps_lock; NULL once it is detached */
 	struct mutex read_lock;		/* lets one reader at a time move @tail */
 	wait_queue_head_t readable;
 	u8 *ring;
@@ -112,10 +112,21 @@ void weft_tap_received(const struct weft_port *port, const struct sk_buff *skb, 
 	tap_copy(port, skb, offset, length, &headers, skb_shinfo(skb)->gso_size);
 }
 
+/* It stays on its port, so that a port never has more than one ring. */
 static void tap_stop(struct weft_tap *tap)
 {
 	struct weft_tap_record last = {};
 
+	spin_lock_bh(&tap->lock);
+	if (!tap->has_ended)
+		tap_put_record(tap, &last);
+	tap->has_ended = true;
+	spin_unlock_bh(&tap->lock);
+	wake_up_interruptible(&tap->readable);
+}
+
+static void tap_detach(struct weft_tap *tap)
+{
 	lockdep_assert_held(&taps_lock);
 	if (!tap->port)
 		return;
@@ -123,12 +134,7 @@ static void tap_stop(struct weft_tap *tap)
 	RCU_INIT_POINTER(tap->port->tap, NULL);
 	WRITE_ONCE(weft_tapped_ports, weft_tapped_ports - 1);
 	tap->port = NULL;
-
-	spin_lock_bh(&tap->lock);
-	tap_put_record(tap, &last);
-	tap->has_ended = true;
-	spin_unlock_bh(&tap->lock);
-	wake_up_interruptible(&tap->readable);
+	tap_stop(tap);
 }
 
 /* Ends the file of the port's tap, if it has one. */
@@ -139,7 +145,7 @@ void weft_tap_remove(struct weft_port *port)
 	mutex_lock(&taps_lock);
 	tap = rcu_dereference_protected(port->tap, lockdep_is_held(&taps_lock));
 	if (tap)
-		tap_stop(tap);
+		tap_detach(tap);
 	mutex_unlock(&taps_lock);
 }
 
@@ -190,9 +196,7 @@ static long tap_ioctl(struct file *file, unsigned int command, unsigned long arg
 	if (command != WEFT_TAP_STOP)
 		return -ENOTTY;
 
-	mutex_lock(&taps_lock);
 	tap_stop(file->private_data);
-	mutex_unlock(&taps_lock);
 	return 0;
 }
 
@@ -205,7 +209,9 @@ static void tap_free(struct weft_tap *tap)
 
 static int tap_release(struct inode *inode, struct file *file)
 {
-	tap_ioctl(file, WEFT_TAP_STOP, 0);
+	mutex_lock(&taps_lock);
+	tap_detach(file->private_data);
+	mutex_unlock(&taps_lock);
 	synchronize_net();
 	tap_free(file->private_data);
 	return 0;

@@ -144,7 +144,7 @@ static int qp_create_endpoint(struct weft_verbs_qp *qp, const struct ib_qp_init_
 	core->has_srq = init->srq || ib->qp_type == IB_QPT_XRC_TGT;
 	core->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	if (!core->is_kernel && weft_device_is_strict(ib->device))
-		weft_strict_enable(core, &init->cap);
+		weft_strict_enable(core, &init->cap, false);
 	weft_layout_place(qp->memory->start, &plan->send, &core->requester.sq.ring);
 	weft_layout_place(qp->memory->start, &plan->recv, &core->responder.rq);
 	return endpoint->link->init_qp ? endpoint->link->init_qp(endpoint) : 0;

@@ -28,6 +28,14 @@ std::span<const weft_sge> registered_buffers(const weft_send& send) {
     return {weft_send_sges(&send), has_any ? send.wqe.num_sge : 0U};
 }
 
+bool buffers_overlap(const weft_send& one, const weft_send& other) {
+    for (const weft_sge& first : registered_buffers(one))
+        for (const weft_sge& second : registered_buffers(other))
+            if (first.addr < second.addr + second.length && second.addr < first.addr + first.length)
+                return true;
+    return false;
+}
+
 // The values are in the order of the reasons for a bad buffer.
 [[noreturn]] void report_buffer(weft_reason reason, const weft_qp& qp, const weft_send& send,
                                 const weft_sge& sge) {
@@ -96,6 +104,18 @@ std::optional<size_t> Audit::hash_buffers(const weft_send& send) const {
     return hash;
 }
 
+// A response comes only after the earlier requests have been executed, so it may fill their buffers.
+void Audit::excuse_buffers_filled_by(uint32_t index) {
+    const weft_send_queue& queue = qp_.requester.sq;
+
+    for (uint32_t earlier = checked_; index_precedes(earlier, index); earlier++) {
+        std::optional<size_t>& hash = hashes_[earlier % hashes_.size()];
+
+        if (hash && buffers_overlap(*weft_send_at(&queue, earlier), *weft_send_at(&queue, index)))
+            hash.reset();
+    }
+}
+
 void Audit::note_send(uint32_t index) {
     const weft_send_queue& queue = qp_.requester.sq;
     const weft_send& send = *weft_send_at(&queue, index);
@@ -106,10 +126,12 @@ void Audit::note_send(uint32_t index) {
         after_fenced_read_ = after_last_read_;
     hash.reset();
     // After a fence, a request may send what an earlier READ has yet to bring.
-    if (weft_send_wants_response(&send))
+    if (weft_send_wants_response(&send)) {
         after_last_read_ = index + 1;
-    else if (after_fenced_read_ - queue.ring.head - 1 >= index - queue.ring.head)
+        excuse_buffers_filled_by(index);
+    } else if (after_fenced_read_ - queue.ring.head - 1 >= index - queue.ring.head) {
         hash = hash_buffers(send);
+    }
 
     unsignalled_in_a_row_ = is_signalled ? 0 : unsignalled_in_a_row_ + 1;
     send_debt_.incur(is_signalled, qp_.qpn, send.wqe.opcode);

@@ -56,6 +56,7 @@ private:
     void note_new_sends();
     void note_new_receives();
     void note_send(uint32_t index);
+    void excuse_buffers_filled_by(uint32_t index);
     void check_finished_sends();
     void check_signalling() const;
     std::optional<size_t> hash_buffers(const weft_send& send) const;

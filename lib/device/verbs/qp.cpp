@@ -43,7 +43,7 @@ int create_rings(Context& context, const Call& call, Qp& qp, weft_create_qp_resp
     response.chunk = qp.memory.place;
     qp.cookie = command.cookie;
     if (runs_strictly())
-        weft_strict_enable(&qp, &cap);
+        weft_strict_enable(&qp, &cap, true);
     return 0;
 }
 

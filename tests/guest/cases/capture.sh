@@ -100,6 +100,12 @@ refusals_and_ends() {
 	[[ ! -e /tmp/denied ]] || fail "it has made the file"
 	exits 1 'network namespace a; add --netns' weft capture weft_a -w /run/a.pcap
 	exits 1 'cannot write to /dev/full: No space' weft capture --netns a weft_a -w /dev/full
+	echo kept | tee /run/theirs >/run/ours
+	ln -s ours /run/link
+	chown --no-dereference nobody /run/{theirs,link}
+	exits 1 'belongs to another user' on a weft capture weft_a -w /run/theirs
+	exits 1 "is another user's link" on a weft capture weft_a -w /run/link
+	expect_equal files "$(cat /run/{theirs,ours})" $'kept\nkept'
 
 	start_capture a
 	exits 1 'another capture is running on weft_a' on a weft capture weft_a -w /run/b.pcap

@@ -10,7 +10,7 @@ static const struct ib_qp_cap asked = { .max_send_wr = 10, .max_recv_wr = 5, .ma
 static void start_strict(struct end *end, enum weft_service service)
 {
 	start(service);
-	weft_strict_enable(end->qp, &asked);
+	weft_strict_enable(end->qp, &asked, true);
 }
 
 /* All that a has posted starts at the second tick. */
@@ -196,6 +196,14 @@ TEST(strict_hold_completion__receives_complete_late_and_stay_solicited)
 	run_responder(&b);
 	assert_true(expect_completion(&b, 0, IB_WC_SUCCESS).solicited);
 	expect_successes(&b, 1, 1);
+}
+
+TEST(strict_hold_completion__receives_wait_only_if_the_host_can_hurry_them)
+{
+	start(WEFT_SERVICE_RC);
+	weft_strict_enable(b.qp, &asked, false);
+	post_to_strict_receiver(1);
+	expect_successes(&b, 0, 1);
 }
 
 TEST(strict_hold_completion__a_full_bunch_goes_at_once)
