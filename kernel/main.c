@@ -24,6 +24,8 @@
 #include "verbs/gid.h"
 #include "verbs/key.h"
 #include "verbs/netdev.h"
+#include "verbs/parent.h"
+#include "verbs/port_counters.h"
 #include "verbs/srq.h"
 
 static int add_roce_device(const char *name, struct net_device *netdev)
@@ -79,6 +81,7 @@ static const struct {
 } parts[] = {
 	{ weft_crc_choose, NULL },
 	{ weft_iwarp_counters_init, NULL },
+	{ weft_port_counters_init, NULL },
 	{ NULL, weft_pages_exit },
 	{ weft_rx_init, weft_rx_exit },
 	{ weft_endpoint_init, weft_endpoint_exit },
@@ -91,6 +94,7 @@ static const struct {
 	{ weft_fault_init, weft_fault_exit },
 	{ weft_connection_init, weft_connection_exit },
 	{ weft_namespace_init, weft_namespace_exit },
+	{ weft_parent_init, weft_parent_exit },
 	{ weft_netdev_init, weft_netdev_exit },
 	{ weft_gid_init, weft_gid_exit },
 	{ weft_netlink_init, weft_netlink_exit },

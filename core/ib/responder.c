@@ -125,6 +125,22 @@ static void refuse_request(struct weft_visit *visit, u32 psn, enum weft_verdict 
 	send_error_nak(visit, psn, syndrome);
 }
 
+/* A packet that would have completed a receive fails it, in place of raising an event. */
+static void refuse_packet(struct weft_visit *visit, const struct weft_packet *packet,
+			  enum weft_verdict verdict)
+{
+	if (verdict != WEFT_BAD_ACCESS ||
+	    !(packet->traits & (WEFT_HAS_IMMEDIATE | WEFT_HAS_INVALIDATE)) ||
+	    !weft_recv_take(visit)) {
+		refuse_request(visit, packet->psn, verdict);
+		return;
+	}
+
+	weft_recv_fail(visit, packet->traits & WEFT_IS_WRITE ? IB_WC_LOC_ACCESS_ERR :
+							       IB_WC_MW_BIND_ERR);
+	send_error_nak(visit, packet->psn, WEFT_NAK_ACCESS);
+}
+
 static enum weft_verdict accept_read_request(struct weft_qp *qp, const struct weft_packet *packet,
 					     bool repeated)
 {
@@ -389,7 +405,7 @@ static enum weft_result receive_expected(struct weft_visit *visit, const struct 
 	if (verdict == WEFT_NO_MEMORY)
 		send_retry_nak(visit, WEFT_NAK_SEQUENCE, WEFT_COUNT_TX_SEQUENCE_NAKS);
 	else if (verdict != WEFT_EXECUTED && verdict != WEFT_NO_RECEIVE)
-		refuse_request(visit, packet->psn, verdict);
+		refuse_packet(visit, packet, verdict);
 	else if (!weft_qp_can_receive(visit->qp))	/* corrupt ring, or full CQ */
 		send_error_nak(visit, packet->psn, WEFT_NAK_OPERATIONAL);
 	else if (verdict == WEFT_NO_RECEIVE)

@@ -57,8 +57,10 @@ u32 weft_train_limit(const struct weft_qp *qp, const struct weft_packet *first)
 	return clamp(awaited, 1U, min(MAX_TRAIN_BYTES / qp->mtu, WEFT_MAX_IOVS));
 }
 
-static u32 send_train_by_shortcut(struct weft_visit *visit, struct weft_packet *packet,
-				  const struct weft_buffers *buffers, u32 offset, u32 count)
+/* Not inlined, or its caller would take in the whole responder. */
+static noinline u32 send_train_by_shortcut(struct weft_visit *visit, struct weft_packet *packet,
+					   const struct weft_buffers *buffers, u32 offset,
+					   u32 count)
 {
 	count = min(count, weft_train_limit(visit->peer_visit->qp, packet));
 	packet->followers = count - 1;

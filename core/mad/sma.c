@@ -2,6 +2,7 @@
 /* Answers the SMPs that reach a port, and builds its traps. The RDMA core does directed routing. */
 
 #include <linux/time64.h>
+#include <weft/identity.h>
 
 #include "core/mad/sma.h"
 
@@ -27,6 +28,7 @@ enum {
 	NODE_PORT_GUID		= WEFT_FIELD(160, 64),
 	NODE_PARTITIONS		= WEFT_FIELD(224, 16),
 	NODE_DEVICE_ID		= WEFT_FIELD(240, 16),
+	NODE_REVISION		= WEFT_FIELD(256, 32),
 	NODE_ARRIVAL_PORT	= WEFT_FIELD(288, 8),
 	NODE_VENDOR_ID		= WEFT_FIELD(296, 24),
 
@@ -82,6 +84,7 @@ static void read_node_info(const struct weft_sma *sma, u8 *data)
 	weft_mad_set(data, NODE_PORT_GUID, sma->guid);
 	weft_mad_set(data, NODE_PARTITIONS, WEFT_SMA_PKEYS);
 	weft_mad_set(data, NODE_DEVICE_ID, sma->device_id);
+	weft_mad_set(data, NODE_REVISION, WEFT_HARDWARE_REVISION);
 	weft_mad_set(data, NODE_ARRIVAL_PORT, 1);
 	weft_mad_set(data, NODE_VENDOR_ID, sma->vendor_id);
 }

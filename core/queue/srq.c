@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Hands out an SRQ's requests, and raises its events. */
 
+#include <linux/atomic.h>
 #include <linux/errno.h>
+#include <linux/string.h>
 #include <weft/reasons.h>
 
 #include "core/queue/qp.h"
@@ -10,18 +12,47 @@
 /* As it is created, once its ring is placed. */
 void weft_srq_make_strict(struct weft_srq *srq, u32 requested)
 {
+	srq->is_strict = true;
 	srq->withheld = srq->ring.entries - requested;
 }
 
-/* Only the limit can change, since the device does not claim that SRQs can be resized. */
-int weft_srq_modify(struct weft_srq *srq, const struct ib_srq_attr *attr, int mask)
+/* Indices go on, so each request that waits keeps its own. */
+static void move_srq_requests(struct weft_ring *ring, u32 count, struct weft_ring *fresh)
 {
-	if (!mask)
-		return 0;
-	if (mask != IB_SRQ_LIMIT || attr->srq_limit > srq->ring.entries - srq->withheld)
+	u32 index;
+
+	for (index = ring->next; index != ring->next + count; index++)
+		memcpy(weft_ring_slot(fresh, index), weft_ring_slot(ring, index), ring->stride);
+	fresh->next = ring->next;
+	WRITE_ONCE(fresh->control->tail, index);
+	weft_ring_release(fresh, fresh->next);
+	*ring = *fresh;
+}
+
+/*
+ * With IB_SRQ_MAX_WR, the SRQ moves to @fresh, an empty ring with the same stride and room for
+ * that many. If it fails, nothing has changed.
+ */
+int weft_srq_modify(struct weft_srq *srq, const struct ib_srq_attr *attr, int mask,
+		    struct weft_ring *fresh)
+{
+	u32 limit = mask & IB_SRQ_LIMIT ? attr->srq_limit : srq->limit;
+	u32 depth = srq->ring.entries - srq->withheld;
+
+	if (mask & IB_SRQ_MAX_WR)
+		depth = srq->is_strict ? attr->max_wr : fresh->entries;
+	if (mask & ~(IB_SRQ_LIMIT | IB_SRQ_MAX_WR) || limit > depth)
 		return -EINVAL;
 
-	srq->limit = attr->srq_limit;
+	if (mask & IB_SRQ_MAX_WR) {
+		int posted = srq->broken ? -1 : weft_ring_pending(&srq->ring);
+
+		if (posted < 0 || (u32)posted > attr->max_wr)
+			return -EINVAL;
+		move_srq_requests(&srq->ring, posted, fresh);
+		srq->withheld = srq->ring.entries - depth;
+	}
+	srq->limit = limit;
 	return 0;
 }
 

@@ -14,11 +14,13 @@ struct weft_srq {
 	struct weft_ring ring;
 	u32 withheld;		/* entries of the ring that strict mode does not grant */
 	u32 limit;		/* 0 once it has been reached */
+	bool is_strict;
 	bool broken;
 };
 
 void weft_srq_make_strict(struct weft_srq *srq, u32 requested);
-int weft_srq_modify(struct weft_srq *srq, const struct ib_srq_attr *attr, int mask);
+int weft_srq_modify(struct weft_srq *srq, const struct ib_srq_attr *attr, int mask,
+		    struct weft_ring *fresh);
 void weft_srq_query(const struct weft_srq *srq, struct ib_srq_attr *attr);
 
 /* During a visit. It takes the lock itself. */

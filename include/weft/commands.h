@@ -100,6 +100,11 @@ struct weft_create_srq_cmd {
 	struct weft_offer offer;
 };
 
+/*
+ * A modification with IB_SRQ_MAX_WR has this response too. The kernel moves the
+ * requests that wait to the new ring, and indices go on. The program must not
+ * post meanwhile.
+ */
 struct weft_create_srq_resp {
 	struct weft_mapping mapping;
 	struct weft_ring_layout recv;
@@ -153,6 +158,7 @@ enum {
 /* The doorbell can be mapped, only for reading. This is at its start. */
 struct weft_device_status {
 	__u32 fails_verbs;	/* by an injected fault; each verb should use WEFT_DOORBELL_CALL */
+	__u32 ioctl_direction;	/* may be added to each _IO() above; Valgrind warns if there is none */
 };
 
 #endif /* WEFT_COMMANDS_H */

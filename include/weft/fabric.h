@@ -19,6 +19,8 @@
 /* Members and switches send from these privileged ports, and drop packets from any other. */
 #define WEFT_IB_FIRST_SOURCE_PORT	896
 #define WEFT_IB_LAST_SOURCE_PORT	1023
+/* The switch drops a member whose agent has been silent for this long. */
+#define WEFT_SILENCE_SECONDS	5
 #define WEFT_MAX_NEIGHBOURS	2048
 #define WEFT_MAX_MLIDS		4096
 

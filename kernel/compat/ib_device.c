@@ -22,6 +22,19 @@ void weft_compat_set_device_net(struct ib_device *ib, struct net *net)
 }
 
 /*
+ * Call before registration. A driver may give one group of attributes, which is either the device's
+ * own folder or one inside it. The RDMA core puts its own group and that one first in this list,
+ * and shows the whole list in every namespace. Weft has no counters that would need the third place.
+ *
+ * Guarded by "monitoring/node-exporter" and "admin/settings".
+ */
+void weft_compat_add_group(struct ib_device *ib, const struct attribute_group *group)
+{
+	static_assert(ARRAY_SIZE(ib->groups) > 3);
+	ib->groups[2] = group;
+}
+
+/*
  * The RDMA core asks a driver for its READ limits only once, and answers most queries from
  * its own copy.
  *

@@ -6,6 +6,7 @@
 #include <rdma/ib_verbs.h>
 
 void weft_compat_set_device_net(struct ib_device *ib, struct net *net);
+void weft_compat_add_group(struct ib_device *ib, const struct attribute_group *group);
 void weft_compat_set_read_depth(struct ib_device *ib, u8 depth, int qps);
 struct net_device *weft_compat_get_netdev(struct net_device *netdev);
 bool weft_compat_device_may_be_leaving(struct ib_device *ib);

@@ -10,6 +10,7 @@
 int weft_port_open_injector(struct weft_port *port)
 {
 	struct weft_port_injector *injector = kzalloc(sizeof(*injector), GFP_KERNEL);
+	struct weft_device_status *status;
 
 	if (!injector)
 		return -ENOMEM;
@@ -20,6 +21,8 @@ int weft_port_open_injector(struct weft_port *port)
 		return -ENOMEM;
 	}
 
+	status = page_address(injector->status);
+	status->ioctl_direction = IOC_IN;
 	spin_lock_init(&injector->lock);
 	injector->port = port;
 	port->injector = injector;

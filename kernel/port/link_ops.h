@@ -32,6 +32,7 @@ enum weft_link_layer {
 struct weft_link_ops {
 	enum weft_link_layer layer;
 	u8 mode;		/* of <weft/settings.h>, which says what settings it has */
+	const char *board_id;
 	u8 part_id;
 	u16 pkeys;
 	u16 counters;		/* how many of enum weft_counter a port shows; not for iWARP */

@@ -75,6 +75,18 @@ static void subnet_dispatch_events(struct weft_subnet *subnet)
 	}
 }
 
+static void subnet_change_link(struct weft_subnet *subnet, enum weft_link_state link)
+{
+	lockdep_assert_held(&subnet->lock);
+
+	subnet->sma.on_hold = link == WEFT_LINK_HOLD;
+	if (link != WEFT_LINK_HOLD) {
+		weft_port_info_set_link(&subnet->sma.port, link == WEFT_LINK_UP);
+		cancel_delayed_work(&subnet->abandonment);
+	}
+	subnet_dispatch_events(subnet);
+}
+
 /*
  * The RDMA core must first hear that the port is down. Otherwise it spends 15 s trying to
  * leave multicast groups through an SA that it cannot reach.
@@ -86,6 +98,21 @@ static void subnet_removal_work(struct work_struct *work)
 	weft_subnet_set_link(subnet, WEFT_LINK_DOWN);
 	flush_workqueue(ib_wq);
 	ib_unregister_device_queued(subnet->ib);
+	ib_device_put(subnet->ib);
+}
+
+/* By now the switch has told the other members to drop this port's packets. */
+static void subnet_abandonment_work(struct work_struct *work)
+{
+	struct weft_subnet *subnet = container_of(work, struct weft_subnet, abandonment.work);
+
+	if (!ib_device_try_get(subnet->ib))
+		return;
+
+	spin_lock_irq(&subnet->lock);
+	if (!subnet->agent)
+		subnet_change_link(subnet, WEFT_LINK_DOWN);
+	spin_unlock_irq(&subnet->lock);
 	ib_device_put(subnet->ib);
 }
 
@@ -111,6 +138,7 @@ struct weft_subnet *weft_subnet_create(struct ib_device *ib, struct weft_port *p
 	subnet->ib = ib;
 	subnet->port = port;
 	INIT_DELAYED_WORK(&subnet->trap, weft_trap_work);
+	INIT_DELAYED_WORK(&subnet->abandonment, subnet_abandonment_work);
 	INIT_WORK(&subnet->removal, subnet_removal_work);
 	spin_lock_init(&subnet->lock);
 	weft_sma_init(&subnet->sma, be64_to_cpu(ib->node_guid), vendor_id, device_id);
@@ -132,6 +160,7 @@ void weft_subnet_stop(struct weft_subnet *subnet)
 /* After its port has closed. */
 void weft_subnet_destroy(struct weft_subnet *subnet)
 {
+	cancel_delayed_work_sync(&subnet->abandonment);
 	weft_fabric_destroy(&subnet->fabric);
 	kfree(subnet);
 }
@@ -213,10 +242,7 @@ void weft_subnet_read_port(struct weft_subnet *subnet, u8 *info)
 void weft_subnet_set_link(struct weft_subnet *subnet, enum weft_link_state link)
 {
 	spin_lock_irq(&subnet->lock);
-	subnet->sma.on_hold = link == WEFT_LINK_HOLD;
-	if (link != WEFT_LINK_HOLD)
-		weft_port_info_set_link(&subnet->sma.port, link == WEFT_LINK_UP);
-	subnet_dispatch_events(subnet);
+	subnet_change_link(subnet, link);
 	spin_unlock_irq(&subnet->lock);
 }
 
@@ -258,7 +284,7 @@ bool weft_subnet_claim(struct weft_subnet *subnet, u32 agent)
 
 /*
  * With the fabric agent dead, nothing would notice the loss of the switch, so the port is
- * put on hold. Raises no event.
+ * put on hold. It goes down unless another agent comes before the switch drops it.
  */
 void weft_subnet_release(struct weft_subnet *subnet, u32 agent)
 {
@@ -266,6 +292,7 @@ void weft_subnet_release(struct weft_subnet *subnet, u32 agent)
 	if (subnet->agent == agent) {
 		WRITE_ONCE(subnet->agent, 0);
 		subnet->sma.on_hold = true;
+		queue_delayed_work(system_dfl_wq, &subnet->abandonment, WEFT_SILENCE_SECONDS * HZ);
 	}
 	spin_unlock_irq(&subnet->lock);
 }

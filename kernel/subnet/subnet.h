@@ -13,6 +13,7 @@ struct weft_subnet {
 	struct ib_device *ib;
 	struct weft_port *port;
 	struct delayed_work trap;
+	struct delayed_work abandonment;
 	struct work_struct removal;
 
 	spinlock_t lock;	/* guards the rest, and the copies in fabric; any context */

@@ -143,10 +143,11 @@ static const struct ib_device_ops device_ops = {
 	.destroy_cq = weft_verbs_cq_destroy,
 	.destroy_qp = weft_verbs_qp_destroy,
 	.destroy_srq = weft_verbs_srq_destroy,
-	.device_group = &weft_sysfs_group,
+	.device_group = &weft_sysfs_card_group,
 	.disassociate_ucontext = weft_context_disassociate,
 	.enable_driver = device_enable_driver,
 	.fill_res_qp_entry = weft_verbs_qp_put_details,
+	.get_dev_fw_str = weft_query_firmware,
 	.get_dma_mr = weft_mr_get_dma,
 	.map_mr_sg = weft_mr_map_sg,
 	.mmap = weft_shared_mmap,
@@ -221,6 +222,7 @@ static void device_describe(struct weft_device *device)
 	ib->phys_port_cnt = 1;
 	ib->num_comp_vectors = num_online_cpus();
 	ib->driver_def = private_methods;
+	weft_compat_add_group(ib, &weft_sysfs_group);
 	ib_set_device_ops(ib, &device_ops);
 	device->port.link->describe_device(device);
 	weft_compat_set_device_net(ib, device->port.net);

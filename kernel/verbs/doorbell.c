@@ -121,6 +121,9 @@ static long doorbell_ioctl(struct file *file, unsigned int command, unsigned lon
 	struct weft_doorbell *doorbell =
 		container_of(file->private_data, struct weft_doorbell, object);
 
+	if (!_IOC_SIZE(command))
+		command &= ~IOC_IN;
+
 	if (command == WEFT_DOORBELL_PROGRESS) {
 		doorbell_run_job(doorbell);
 		return 0;

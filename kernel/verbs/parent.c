@@ -3,6 +3,10 @@
  * Makes the parent device. With the NIC's own PCI device as parent, libibverbs would choose
  * that vendor's provider, and some programs fail on a device with no parent. This one has
  * the files that they look for: net/INTERFACE, numa_node, local_cpus and local_cpulist.
+ *
+ * Programs know a software device by a path under /sys/devices/virtual. A device of a class would
+ * be there, but its children would lose their folder infiniband_verbs. So the parents have no
+ * class, and are moved below one device that has.
  */
 
 #include <linux/device.h>
@@ -19,6 +23,8 @@ struct weft_parent {
 };
 
 static DEFINE_IDA(parent_ids);
+static struct class weft_class = { .name = "weft" };
+static struct device *virtual_root;
 
 static ssize_t parent_show_cpus(struct device *parent, bool as_list, char *text)
 {
@@ -115,7 +121,8 @@ struct device *weft_parent_create(struct net_device *netdev, bool with_link)
 
 	dev_set_drvdata(parent, state);
 	set_dev_node(parent, dev_to_node(&netdev->dev));
-	err = device_add_groups(parent, parent_groups);
+	err = device_move(parent, virtual_root, DPM_ORDER_NONE) ?:
+	      device_add_groups(parent, parent_groups);
 	if (!err && with_link)
 		err = parent_add_net_directory(parent, state, netdev);
 	if (err) {
@@ -133,4 +140,23 @@ void weft_parent_destroy(struct device *parent)
 	kobject_put(state->net);
 	root_device_unregister(parent);
 	parent_free_state(state);
+}
+
+int weft_parent_init(void)
+{
+	int err = class_register(&weft_class);
+
+	if (err)
+		return err;
+
+	virtual_root = device_create(&weft_class, NULL, 0, NULL, "devices");
+	if (IS_ERR(virtual_root))
+		class_unregister(&weft_class);
+	return PTR_ERR_OR_ZERO(virtual_root);
+}
+
+void weft_parent_exit(void)
+{
+	device_unregister(virtual_root);
+	class_unregister(&weft_class);
 }

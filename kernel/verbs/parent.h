@@ -5,6 +5,9 @@
 
 #include <linux/netdevice.h>
 
+int weft_parent_init(void);
+void weft_parent_exit(void);
+
 struct device *weft_parent_create(struct net_device *netdev, bool with_link);
 void weft_parent_destroy(struct device *parent);
 void weft_parent_rename(struct device *parent, struct net_device *netdev);

@@ -31,12 +31,14 @@ int weft_query_device(struct ib_device *ib, struct ib_device_attr *attr, struct 
 	u8 max_reads = READ_ONCE(weft_device_of(ib)->max_reads);
 
 	*attr = (struct ib_device_attr) {
+		.fw_ver = WEFT_FIRMWARE_VERSION,
+		.hw_ver = WEFT_HARDWARE_REVISION,
 		.sys_image_guid = ib->node_guid,
 		.vendor_id = WEFT_VENDOR_ID,
 		.vendor_part_id = port->link->part_id,
 		.device_cap_flags = IB_DEVICE_PORT_ACTIVE_EVENT | IB_DEVICE_SYS_IMAGE_GUID |
 				    IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B |
-				    IB_DEVICE_MEM_MGT_EXTENSIONS,
+				    IB_DEVICE_MEM_MGT_EXTENSIONS | IB_DEVICE_SRQ_RESIZE,
 		.kernel_cap_flags = IBK_ALLOW_USER_UNREG | IBK_ON_DEMAND_PAGING,
 		.odp_caps.general_caps = IB_ODP_SUPPORT | IB_ODP_SUPPORT_IMPLICIT,
 		.odp_caps.per_transport_caps.rc_odp_caps = ODP_IWARP,
@@ -90,6 +92,12 @@ int weft_query_ib_transport_device(struct ib_device *ib, struct ib_device_attr *
 	attr->max_mcast_qp_attach = WEFT_MAX_MEMBERS;
 	attr->max_total_mcast_qp_attach = WEFT_MAX_MEMBERS;
 	return err;
+}
+
+void weft_query_firmware(struct ib_device *ib, char *text)
+{
+	snprintf(text, IB_FW_VERSION_NAME_MAX, "%d.%d.%d", WEFT_MAJOR_VERSION, WEFT_MINOR_VERSION,
+		 WEFT_PATCH_VERSION);
 }
 
 int weft_query_modify_device(struct ib_device *ib, int mask, struct ib_device_modify *change)

@@ -80,17 +80,60 @@ destroy:
 	return err;
 }
 
+/* Only for programs, since kernel users post without the SRQ's lock. */
+static int srq_resize(struct weft_verbs_srq *srq, const struct ib_srq_attr *attr, int mask,
+		      struct ib_udata *udata)
+{
+	struct weft_create_srq_resp response;
+	struct weft_queue_memory *memory;
+	struct ib_srq_attr shape;
+	struct weft_ring ring;
+	int err;
+
+	if (!udata)
+		return -EOPNOTSUPP;
+
+	weft_verbs_srq_query(&srq->ib, &shape);
+	shape.max_wr = attr->max_wr;
+	if (!weft_layout_allows_srq(&shape))
+		return -EINVAL;
+
+	memory = weft_queue_memory_create(udata, sizeof(response),
+					  weft_layout_plan_srq(&shape, &response.recv), NULL);
+	if (IS_ERR(memory))
+		return PTR_ERR(memory);
+
+	weft_layout_place(memory->start, &response.recv, &ring);
+	weft_queue_memory_describe(memory, &response.mapping, &response.chunk);
+	err = weft_udata_read(udata, NULL, 0) ?:
+	      weft_queue_memory_respond(udata, &response, sizeof(response),
+					offsetof(typeof(response), chunk));
+	if (!err) {
+		spin_lock_bh(&srq->lock);
+		err = weft_srq_modify(&srq->core, attr, mask, &ring);
+		if (!err)
+			swap(srq->memory, memory);
+		spin_unlock_bh(&srq->lock);
+	}
+	weft_queue_memory_destroy(memory);
+	return err;
+}
+
 int weft_verbs_srq_modify(struct ib_srq *ib, struct ib_srq_attr *attr, enum ib_srq_attr_mask mask,
 			  struct ib_udata *udata)
 {
 	struct weft_verbs_srq *srq = weft_verbs_srq_of(ib);
-	int err = weft_udata_exchange(udata, NULL, 0);
+	int err;
 
+	if (mask & IB_SRQ_MAX_WR)
+		return srq_resize(srq, attr, mask, udata);
+
+	err = weft_udata_exchange(udata, NULL, 0);
 	if (err)
 		return err;
 
 	spin_lock_bh(&srq->lock);
-	err = weft_srq_modify(&srq->core, attr, mask);
+	err = weft_srq_modify(&srq->core, attr, mask, NULL);
 	spin_unlock_bh(&srq->lock);
 	return err;
 }

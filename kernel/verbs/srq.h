@@ -10,14 +10,14 @@
 
 struct weft_verbs_srq {
 	struct ib_srq ib;
-	struct weft_queue_memory *memory;
 	struct weft_table_entry entry;	/* of an XRC queue */
 	bool is_listed;
 	u64 cookie;
 	spinlock_t post_lock;	/* serializes a kernel user's posts */
 
-	spinlock_t lock;	/* guards @core; bottom halves off */
+	spinlock_t lock;	/* guards these two; bottom halves off */
 	struct weft_srq core;
+	struct weft_queue_memory *memory;
 
 	struct weft_events events;
 };

@@ -5,6 +5,7 @@
  */
 
 #include <linux/rtnetlink.h>
+#include <weft/identity.h>
 #include <weft/settings.h>
 
 #include "compat/ib_device.h"
@@ -18,6 +19,24 @@ static struct weft_device *device_of(struct device *dev)
 	return rdma_device_to_drv_device(dev, struct weft_device, ib);
 }
 
+static ssize_t board_id_show(struct device *dev, struct device_attribute *attr, char *buffer)
+{
+	return sysfs_emit(buffer, "%s\n", device_of(dev)->port.link->board_id);
+}
+static DEVICE_ATTR_RO(board_id);
+
+static ssize_t hca_type_show(struct device *dev, struct device_attribute *attr, char *buffer)
+{
+	return sysfs_emit(buffer, WEFT_HCA_TYPE "\n");
+}
+static DEVICE_ATTR_RO(hca_type);
+
+static ssize_t hw_rev_show(struct device *dev, struct device_attribute *attr, char *buffer)
+{
+	return sysfs_emit(buffer, "%x\n", WEFT_HARDWARE_REVISION);
+}
+static DEVICE_ATTR_RO(hw_rev);
+
 static ssize_t interface_show(struct device *dev, struct device_attribute *attr, char *buffer)
 {
 	ssize_t size;
@@ -29,6 +48,30 @@ static ssize_t interface_show(struct device *dev, struct device_attribute *attr,
 	return size;
 }
 static DEVICE_ATTR_RO(interface);
+
+/* rxe's name for the same. Scripts such as those of blktests and SPDK read it. */
+static struct device_attribute dev_attr_parent = __ATTR(parent, 0444, interface_show, NULL);
+
+static struct attribute *card_attributes[] = {
+	&dev_attr_board_id.attr,
+	&dev_attr_hca_type.attr,
+	&dev_attr_hw_rev.attr,
+	&dev_attr_parent.attr,
+	NULL
+};
+
+/* An InfiniBand device's addresses are those of IPoIB, and not of its interface. */
+static umode_t card_attribute_permissions(struct kobject *kobj, struct attribute *attr, int index)
+{
+	const struct weft_link_ops *link = device_of(kobj_to_dev(kobj))->port.link;
+
+	return attr == &dev_attr_parent.attr && !link->follows_netdev ? 0 : attr->mode;
+}
+
+const struct attribute_group weft_sysfs_card_group = {
+	.attrs = card_attributes,
+	.is_visible = card_attribute_permissions,
+};
 
 static ssize_t netns_show(struct device *dev, struct device_attribute *attr, char *buffer)
 {

@@ -5,6 +5,7 @@
 
 #include <linux/sysfs.h>
 
+extern const struct attribute_group weft_sysfs_card_group;
 extern const struct attribute_group weft_sysfs_group;
 
 #endif /* WEFT_VERBS_SYSFS_H */

@@ -94,13 +94,16 @@ int set_up(ibv_context* context, uint16_t method_id, uint16_t vectors_id) {
 
 // A device that is being removed destroys its QPs before it disarms the doorbell.
 int Context::ring(unsigned long doorbell, uint32_t qp_num) const noexcept {
-    if (ioctl(doorbell_fd, doorbell, static_cast<unsigned long>(qp_num)) == 0)
+    if (ioctl(doorbell_fd, doorbell | status->ioctl_direction,
+              static_cast<unsigned long>(qp_num)) == 0)
         return 0;
     return errno == EINVAL ? EIO : errno;
 }
 
 int Context::ask_about_call(weft_verb verb) const noexcept {
-    return std::max(ioctl(doorbell_fd, WEFT_DOORBELL_CALL, static_cast<unsigned long>(verb)), 0);
+    const unsigned long request = WEFT_DOORBELL_CALL | status->ioctl_direction;
+
+    return std::max(ioctl(doorbell_fd, request, static_cast<unsigned long>(verb)), 0);
 }
 
 // On Linux 7 the older command fails if it is sent by ioctl.

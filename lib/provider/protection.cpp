@@ -6,6 +6,7 @@
 #include "command.h"
 #include "context.h"
 #include "object.h"
+#include "refusal.h"
 
 namespace weft {
 namespace {
@@ -86,6 +87,24 @@ ibv_mr* reg_mr(ibv_pd* pd, void* address, size_t length, uint64_t iova, int acce
     mr->verbs.rkey = response.rkey;
     mr->access = access;
     return &mr.release()->verbs;
+}
+
+// It fails, and is explained, as the older verb that it stands for.
+ibv_mr* reg_mr_ex(ibv_pd* pd, abi::MrAttributes* attributes) {
+    using Attributes = abi::MrAttributes;
+    constexpr uint64_t kForDmabuf = Attributes::kFd | Attributes::kFdOffset | Attributes::kIova;
+    const auto& [length, access, mask, iova, address, fd, fd_offset] = *attributes;
+
+    if (mask == kForDmabuf)
+        return explained<WEFT_VERB_reg_dmabuf_mr, reg_dmabuf_mr>(pd, fd_offset, length, iova, fd,
+                                                                 access);
+    if ((mask & ~Attributes::kIova) == Attributes::kAddress)
+        return explained<WEFT_VERB_reg_mr, reg_mr>(
+            pd, address, length, mask & Attributes::kIova ? iova : to_handle(address), access);
+
+    const int error = mask & ~(kForDmabuf | Attributes::kAddress) ? EOPNOTSUPP : EINVAL;
+    explain(pd->context, plain_reason({WEFT_VERB_reg_mr, error, pd->context}));
+    return fail(error);
 }
 
 // Not of the ordinary MR type, or libibverbs would treat its address as the program's own memory.

@@ -5,9 +5,12 @@
 
 #include <infiniband/verbs.h>
 
+#include "abi/provider.h"
+
 namespace weft {
 
 ibv_mr* reg_mr(ibv_pd* pd, void* address, size_t length, uint64_t iova, int access);
+ibv_mr* reg_mr_ex(ibv_pd* pd, abi::MrAttributes* attributes);
 ibv_mr* reg_dm_mr(ibv_pd* pd, ibv_dm* dm, uint64_t offset, size_t length, unsigned int access);
 ibv_mr* reg_dmabuf_mr(ibv_pd* pd, uint64_t offset, size_t length, uint64_t iova, int fd,
                       int access);

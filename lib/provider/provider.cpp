@@ -40,6 +40,7 @@ namespace {
         .import_dm = explained<WEFT_VERB_import_dm, import_dm>,
         .unimport_dm = unimport_dm,
         .reg_mr = explained<WEFT_VERB_reg_mr, reg_mr>,
+        .reg_mr_ex = reg_mr_ex,
         .reg_dm_mr = explained<WEFT_VERB_reg_dm_mr, reg_dm_mr>,
         .reg_dmabuf_mr = explained<WEFT_VERB_reg_dmabuf_mr, reg_dmabuf_mr>,
         .rereg_mr = explained<WEFT_VERB_rereg_mr, rereg_mr>,

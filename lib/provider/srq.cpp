@@ -103,6 +103,41 @@ ibv_srq* create(ibv_pd* pd, void* user_context, ibv_srq_attr& attributes, ibv_xr
     return srq.release();
 }
 
+// The requests have moved already. If the new ring cannot be mapped, they are still served, but no
+// more can be posted.
+int follow_resize(Srq& srq, const weft_create_srq_resp& response) {
+    ibv_srq_attr granted{};
+    Mapping fresh;
+
+    srq.queue.close();
+    if (const int error = query_srq(&srq, &granted))
+        return error;
+    if (const int error = fresh.map(srq.context, response.mapping, response.chunk, Spare::kChecked))
+        return refuse(error);
+
+    srq.mapping.swap(fresh);
+    srq.max_wr = granted.max_wr;
+    srq.queue.attach(srq.mapping, response.recv, srq.max_wr);
+    return 0;
+}
+
+int resize(Srq& srq, const ib_uverbs_modify_srq& request, uint32_t& granted) {
+    weft_create_srq_resp response{};
+
+    // The kernel cannot go back to the old ring, so the new one must be sure of a mapping.
+    if (const int error = check_spare_mappings(2 * size_t{WEFT_MAX_ARENA_SIZE}))
+        return refuse(error);
+
+    srq.queue.begin();
+    int error = execute(srq.context, {IB_USER_VERBS_CMD_MODIFY_SRQ, request, {}, {}, response});
+    if (!error)
+        error = follow_resize(srq, response);
+    if (!error)
+        granted = srq.max_wr;
+    srq.queue.abort();
+    return error;
+}
+
 }  // namespace
 
 ibv_srq* create_srq(ibv_pd* pd, ibv_srq_init_attr* attributes) {
@@ -137,14 +172,15 @@ int get_srq_num(ibv_srq* srq, uint32_t* number) {
 }
 
 int modify_srq(ibv_srq* srq, ibv_srq_attr* attributes, int mask) {
-    if (mask & IBV_SRQ_MAX_WR)
-        return refuse(EOPNOTSUPP);
-
     const ib_uverbs_modify_srq request{
         .srq_handle = srq->handle,
         .attr_mask = static_cast<uint32_t>(mask),
-        .srq_limit = attributes->srq_limit,
+        .max_wr = mask & IBV_SRQ_MAX_WR ? attributes->max_wr : 0,
+        .srq_limit = mask & IBV_SRQ_LIMIT ? attributes->srq_limit : 0,
     };
+
+    if (mask & IBV_SRQ_MAX_WR)
+        return resize(Srq::of(srq), request, attributes->max_wr);
     return execute(srq->context, {IB_USER_VERBS_CMD_MODIFY_SRQ, request});
 }
 

@@ -34,6 +34,9 @@ public:
         stride_ = layout.stride;
     }
 
+    // Until it is attached again, it counts as full.
+    void close() noexcept { depth_ = 0; }
+
     void disable_lock() noexcept { lock_.disable(); }
 
     void begin() noexcept { lock_.lock(); }

@@ -195,6 +195,42 @@ run_mckey() {
 	crossing 20 0 multicast_pair
 }
 
+# The server makes its SRQ after its QP, in the PD that librdmacm has taken from that QP.
+xrc_pair() {
+	start_server rdma_xserver -c x
+	run_client rdma_xclient -c x -s "$(address_of "$SERVER")"
+}
+
+plain_pair() {
+	start_server rdma_server
+	run_client rdma_client -s "$(address_of "$SERVER")"
+}
+
+# Its server never ends by itself.
+run_cmtime() {
+	start_server cmtime -c 10
+	expect_match 'connect +: +[0-9]' "$(on "$CLIENT" cmtime -c 10 -s "$(address_of "$SERVER")")"
+	stop_server
+}
+
+has_udp_socket() {
+	[[ -n $(on "$1" ss -Hlun 'sport = 7174') ]]
+}
+
+# Nor does this one.
+run_udpong() {
+	READY=has_udp_socket start_server udpong -b "$(address_of "$SERVER")"
+	on "$CLIENT" udpong -s "$(address_of "$SERVER")" -C 50 -S 500 -T e
+	stop_server
+}
+
+rare_cm_programs() {
+	crossing 1 1 xrc_pair
+	crossing 1 1 plain_pair
+	run_cmtime
+	crossing 40 40 run_udpong
+}
+
 # Making hosts takes longer than most of these programs, so they run in groups.
 
 every_pingpong() {

@@ -6,7 +6,7 @@ NATIVE_PROGRAMS := $(addprefix $(BUILD)/tests/,verbs-test faults-test debug-test
 include $(filter-out %/build.mk,$(wildcard tests/native/*.mk))
 
 GUEST_PROGRAMS += user-tree
-TEST_PACKAGES += util-linux gdb valgrind bsdutils hwloc-nox libcap2-bin strace
+TEST_PACKAGES += util-linux gdb valgrind bsdutils hwloc-nox libcap2-bin strace prometheus-node-exporter
 
 NATIVE_CASES := $(CURDIR)/tests/native/cases
 # Takes a file of cases, and the name of one.

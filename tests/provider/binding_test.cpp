@@ -75,9 +75,10 @@ TEST(Binding, FindsTheSlotsOfTheRelease) {
 TEST(Binding, GivesEveryVerbASlot) {
     const abi::Table table = abi::arrange(library(), numbered_operations()).value();
 
-    // All but open and import, which belong to the driver record.
+    // All but open and import, which belong to the driver record, and reg_mr_ex before it came.
     EXPECT_EQ(table.size() - std::ranges::count(table, nullptr),
-              sizeof(abi::Operations) / sizeof(abi::Function) - 2);
+              sizeof(abi::Operations) / sizeof(abi::Function) -
+                  for_this_release<size_t>({{39, 3}, {59, 2}}));
 }
 
 // Arranges the verbs for a library that sees the table after Distort.

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 //
 // The verbs that are commands: what they send, what they return, and how they fail.
+#include <dlfcn.h>
+
 #include <filesystem>
 #include <future>
 
+#include "../../lib/provider/abi/library.h"
 #include "fixture.h"
 
 namespace weft::test {
@@ -87,6 +90,39 @@ TEST_F(Objects, RegionTakesAnIovaAndOptionalFlags) {
     EXPECT_EQ(mr->rkey, 6U);
 }
 
+// Only a library that has the verb has a slot for it.
+TEST_F(Objects, RegionFromTheExtendedVerb) {
+    using Attributes = abi::MrAttributes;
+    const auto reg_mr_ex = reinterpret_cast<ibv_mr* (*)(ibv_pd*, const Attributes*)>(
+        dlsym(RTLD_DEFAULT, "ibv_reg_mr_ex"));
+    std::array<char, 64> memory{};
+    // The library reads fields past those that the provider knows.
+    const auto attempt = [&](uint64_t mask) {
+        const std::array<Attributes, 2> attributes = {
+            {{memory.size(), IBV_ACCESS_LOCAL_WRITE, mask, 0x5000, memory.data()}}};
+        return reg_mr_ex(pd, attributes.data());
+    };
+
+    ASSERT_EQ(reg_mr_ex != nullptr, abi::Library::find(abi::kKnownAbis).value().abi >= 59);
+    if (!reg_mr_ex)
+        return;
+
+    const ibv_mr* mr = keep(attempt(Attributes::kAddress), ibv_dereg_mr);
+    EXPECT_EQ(mr->addr, memory.data());
+    EXPECT_EQ(mr->lkey, mr->handle << 8);
+    auto request = kernel.last<ib_uverbs_reg_mr>(IB_USER_VERBS_CMD_REG_MR);
+    EXPECT_EQ(request.hca_va, request.start);
+    EXPECT_EQ(request.length, memory.size());
+
+    keep(attempt(Attributes::kAddress | Attributes::kIova), ibv_dereg_mr);
+    request = kernel.last<ib_uverbs_reg_mr>(IB_USER_VERBS_CMD_REG_MR);
+    EXPECT_EQ(request.hca_va, 0x5000U);
+
+    constexpr uint64_t kDmaHandle = 16;
+    EXPECT_EQ(refusal(attempt(Attributes::kAddress | Attributes::kFd)), EINVAL);
+    EXPECT_EQ(refusal(attempt(Attributes::kAddress | kDmaHandle)), EOPNOTSUPP);
+}
+
 TEST_F(Objects, QpReportsItsLimitsAndIsExtendedOnlyOnRequest) {
     ibv_qp_init_attr_ex attributes = qp_attributes();
     attributes.cap.max_send_wr = 5;
@@ -142,7 +178,6 @@ TEST_F(Objects, BasicSrqFromTheExtendedVerb) {
     ibv_srq_attr limit = {.srq_limit = 2};
     ASSERT_EQ(ibv_modify_srq(srq, &limit, IBV_SRQ_LIMIT), 0);
     EXPECT_EQ(kernel.last<ib_uverbs_modify_srq>(IB_USER_VERBS_CMD_MODIFY_SRQ).srq_limit, 2U);
-    EXPECT_EQ(ibv_modify_srq(srq, &limit, IBV_SRQ_MAX_WR), EOPNOTSUPP);
 
     kernel.answer(IB_USER_VERBS_CMD_QUERY_SRQ, ib_uverbs_query_srq_resp{.srq_limit = 1});
     ASSERT_EQ(ibv_query_srq(srq, &limit), 0);

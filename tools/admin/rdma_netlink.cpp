@@ -85,6 +85,9 @@ RdmaNetlink::RdmaNetlink() : socket_(allocated(nl_socket_alloc())) {
     if (nl_connect(socket_.get(), NETLINK_RDMA) < 0)
         throw std::runtime_error("this kernel has no RDMA core; \"weft doctor\" says more");
     nl_socket_disable_auto_ack(socket_.get());
+    // For each message of a dump, the RDMA core counts its way past all that it has sent. It makes
+    // a message as long as the reader's buffer, up to this size.
+    check_netlink(nl_socket_set_msg_buf_size(socket_.get(), 32 << 10));
 }
 
 void RdmaNetlink::execute(const NetlinkMessage& request, std::function<void(nlmsghdr*)> on_reply) {

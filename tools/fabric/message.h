@@ -2,6 +2,8 @@
 // The control messages between a member and its switch. Documentation/fabric.md has the format.
 #pragma once
 
+#include <weft/fabric.h>
+
 #include <chrono>
 #include <stdexcept>
 #include <string_view>
@@ -20,7 +22,7 @@ constexpr size_t kMaxMessageSize = 65536;
 constexpr size_t kMaxRoutesInMessage = 512;
 constexpr Duration kHeartbeatInterval{250};
 // Either end gives up on the other after this much silence.
-constexpr Duration kSilenceLimit{5000};
+constexpr Duration kSilenceLimit = std::chrono::seconds(WEFT_SILENCE_SECONDS);
 
 // The values of PortInfo.
 enum PortState : uint8_t { kDown = 1, kInit, kArmed, kActive };

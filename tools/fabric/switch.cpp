@@ -3,6 +3,7 @@
 #include "switch.h"
 
 #include <weft/fabric.h>
+#include <weft/identity.h>
 
 #include <functional>
 
@@ -13,7 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr uint32_t kVendorId = 0x065746, kDeviceId = 3;
+constexpr uint32_t kVendorId = WEFT_VENDOR_ID, kDeviceId = 3;
 constexpr size_t kEntriesPerBlock = 32, kLidsPerBlock = 64, kPortsPerMask = 16;
 // From this level on, even a Get needs the M_Key. At level 1, a Get without it reads the key as 0.
 constexpr uint32_t kProtectGets = 2;

@@ -214,6 +214,7 @@ static bool infiniband_put_qp_details(struct sk_buff *skb, const struct weft_end
 const struct weft_link_ops weft_ib_link = {
 	.layer = WEFT_INFINIBAND,
 	.mode = WEFT_MODE_IB,
+	.board_id = "weft_ib",
 	.part_id = WEFT_PART_ID_INFINIBAND,
 	.pkeys = WEFT_MAX_PKEYS,
 	.counters = WEFT_INFINIBAND_COUNTERS,

@@ -10,6 +10,7 @@
 #include "link/iwarp/socket_io.h"
 #include "link/links.h"
 #include "verbs/device.h"
+#include "verbs/port_counters.h"
 #include "verbs/query.h"
 
 static struct weft_port *iwarp_port_of(struct ib_device *ib)
@@ -75,6 +76,7 @@ static const struct ib_device_ops iwarp_device_ops = {
 	.iw_rem_ref = weft_iwarp_put_qp,
 	.modify_device = weft_query_modify_device,
 	.modify_qp = weft_iwarp_modify_qp,
+	.port_groups = weft_port_counter_groups,
 	.query_device = weft_query_device,
 	.query_gid = iwarp_query_gid,
 	.query_port = weft_query_port,
@@ -95,6 +97,7 @@ static void iwarp_describe_device(struct weft_device *device)
 const struct weft_link_ops weft_iwarp_link = {
 	.layer = WEFT_IWARP,
 	.mode = WEFT_MODE_IWARP,
+	.board_id = "weft_iw",
 	.part_id = WEFT_PART_ID_IWARP,
 	.pkeys = 1,
 	.follows_netdev = true,

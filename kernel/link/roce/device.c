@@ -18,6 +18,7 @@
 #include "port/multicast.h"
 #include "sched/endpoint.h"
 #include "verbs/gid.h"
+#include "verbs/port_counters.h"
 #include "verbs/qp_details.h"
 #include "verbs/query.h"
 
@@ -51,6 +52,7 @@ static const struct ib_device_ops roce_device_ops = {
 	.get_netdev = roce_get_netdev,
 	.get_port_immutable = roce_port_immutable,
 	.modify_device = weft_query_modify_device,
+	.port_groups = weft_port_counter_groups,
 	.query_port = roce_query_port,
 };
 
@@ -178,6 +180,7 @@ static bool roce_put_qp_details(struct sk_buff *skb, const struct weft_endpoint 
 const struct weft_link_ops weft_roce_link = {
 	.layer = WEFT_ROCE,
 	.mode = WEFT_MODE_ROCE,
+	.board_id = "weft",
 	.part_id = WEFT_PART_ID_ROCE,
 	.pkeys = 1,
 	.counters = WEFT_ROCE_COUNTERS,

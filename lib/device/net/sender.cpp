@@ -160,7 +160,7 @@ void Sender::copy_to_tap(std::span<const uint8_t> bytes, uint16_t segment_size) 
     tap->sent(envelope, bytes, segment_size);
 }
 
-void Sender::flush() {
+[[gnu::noinline]] void Sender::flush() {
     if (tap && batch_.packets) [[unlikely]]
         copy_to_tap({bytes_.data(), batch_.bytes}, batch_.segment_size);
     if (batch_.packets > 1)

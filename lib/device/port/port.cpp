@@ -9,6 +9,7 @@
 #include <netinet/in.h>
 #include <netpacket/packet.h>
 #include <sys/ioctl.h>
+#include <weft/identity.h>
 
 #include <atomic>
 #include <cerrno>
@@ -151,7 +152,7 @@ __be64 make_guid(const Interface& interface) {
 
     for (const uint8_t byte : interface.mac)
         hash = (hash ^ byte) * 0x100000001b3;
-    return htobe64(uint64_t{kVendorId} << 40 | ((hash ^ hash >> 40) & ((1ULL << 40) - 1)));
+    return htobe64(uint64_t{WEFT_VENDOR_ID} << 40 | ((hash ^ hash >> 40) & ((1ULL << 40) - 1)));
 }
 
 // Only the interface that the user has named leads to other hosts.

@@ -17,7 +17,6 @@ namespace weft::device {
 constexpr const char* kDeviceName = "weft0";
 constexpr const char* kHowToReachOtherHosts =
     "To reach other hosts, add --interface NAME to \"weft run\"";
-constexpr uint32_t kVendorId = 0x065746;
 constexpr unsigned kGidTableLength = 32;
 constexpr uint8_t kLargestMtu = 5;  // as verbs number them: 4096 bytes
 

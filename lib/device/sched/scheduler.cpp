@@ -27,7 +27,7 @@ void Scheduler::set_roster(Roster& roster) {
     endpoints.announce_groups_in(roster.groups[links_.id()]);
 }
 
-void Scheduler::drop(weft_counter counter, uint64_t packets, uint32_t qpn) {
+[[gnu::noinline]] void Scheduler::drop(weft_counter counter, uint64_t packets, uint32_t qpn) {
     weft_why why = weft_why_dropped(counter);
 
     count(counter, packets);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+// weft_train_send() inlines all that it calls, so what it seldom needs is marked noinline.
 #include "sched/transmit.h"
 
 #include <netinet/ip.h>
@@ -33,7 +34,7 @@ void Transmitter::address(const Path& path, bool is_on_host, uint32_t dest_qpn) 
 }
 
 // Returns false if the next request is for another process than those in flight.
-bool Transmitter::follow_srq() {
+[[gnu::noinline]] bool Transmitter::follow_srq() {
     Endpoint& endpoint = half_.endpoint;
     const weft_requester& requester = endpoint.requester;
 
@@ -58,7 +59,7 @@ bool Transmitter::follow_srq() {
 }
 
 // Returns false if the host lacks the resources just now.
-bool Transmitter::find_way() {
+[[gnu::noinline]] bool Transmitter::find_way() {
     if (path_ && scheduler_.injector.cuts(half_.endpoint.qpn, path_->dest)) [[unlikely]] {
         way_ = Way::kNowhere;
         drop_reason_ = WEFT_COUNT_INJECTED_FAULTS;
@@ -203,11 +204,11 @@ void Transmitter::commit() {
         urgency_, link_->commit_packet(*record_, length_, wants_lease ? kWantsLease : uint32_t{0}));
 }
 
-void Transmitter::copy_to_tap(const uint8_t* packet) const {
+[[gnu::noinline]] void Transmitter::copy_to_tap(const uint8_t* packet) const {
     Tap::own()->packet_on_link(*path_, {packet, length_}, scheduler_.links().id());
 }
 
-void Transmitter::copy_to_members() {
+[[gnu::noinline]] void Transmitter::copy_to_members() {
     for (Link* link : members_) {
         Record* record = link->out.reserve(length_);
 

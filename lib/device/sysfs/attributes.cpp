@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 #include <weft/commands.h>
+#include <weft/identity.h>
 #include <weft/settings.h>
 
 #include <cstdio>
@@ -15,6 +16,7 @@
 
 extern "C" {
 #include "core/counter_names.h"
+#include "core/port_counters.h"
 }
 
 namespace weft::device::sysfs {
@@ -41,6 +43,19 @@ bool is_used(unsigned gid_index) {
 
 unsigned cpu_count() {
     return std::max(sysconf(_SC_NPROCESSORS_CONF), 1L);
+}
+
+uint64_t sum_of(std::span<const uint8_t> counters) {
+    uint64_t sum = 0;
+
+    // Reading the element of a node that does not exist would give memory to its page.
+    read_roster([&](const Roster& roster) {
+        for (NodeId node = 0; node < kEndNode; node++)
+            for (const uint8_t counter : counters)
+                if (counter < WEFT_ROCE_COUNTERS && (node < kFirstNode || roster.pids[node]))
+                    sum += roster.counters[node][counter].load(std::memory_order_relaxed);
+    });
+    return sum;
 }
 
 }  // namespace
@@ -74,6 +89,15 @@ std::string read_depth(unsigned /*index*/) {
 
 std::string strictness(unsigned /*index*/) {
     return decimal(runs_strictly());
+}
+
+std::string firmware_version(unsigned /*index*/) {
+    return decimal(WEFT_MAJOR_VERSION) + '.' + decimal(WEFT_MINOR_VERSION) + '.' +
+           decimal(WEFT_PATCH_VERSION);
+}
+
+std::string hardware_revision(unsigned /*index*/) {
+    return hexadecimal(WEFT_HARDWARE_REVISION, 1);
 }
 
 std::string guid(unsigned /*index*/) {
@@ -127,15 +151,17 @@ std::string counter_name(unsigned index) {
 }
 
 std::string counter_value(unsigned index) {
-    uint64_t sum = 0;
+    return std::to_string(sum_of(std::array{static_cast<uint8_t>(index)}));
+}
 
-    // Reading the element of a node that does not exist would give memory to its page.
-    read_roster([&](const Roster& roster) {
-        for (NodeId node = 0; node < kEndNode; node++)
-            if (node < kFirstNode || roster.pids[node])
-                sum += roster.counters[node][index].load(std::memory_order_relaxed);
-    });
-    return std::to_string(sum);
+std::string port_counter_name(unsigned index) {
+    return weft_port_counters[index].name;
+}
+
+std::string port_counter_value(unsigned index) {
+    const weft_port_counter& counter = weft_port_counters[index];
+
+    return std::to_string(sum_of({counter.parts, counter.count}) >> counter.shift);
 }
 
 }  // namespace weft::device::sysfs

@@ -17,6 +17,8 @@ Text netns_inode;
 Text provider_abi;
 Text read_depth;
 Text strictness;
+Text firmware_version;
+Text hardware_revision;
 Text guid;
 Text cpu_mask;
 Text cpu_list;
@@ -30,5 +32,7 @@ Text gid_interface;
 
 Text counter_name;
 Text counter_value;
+Text port_counter_name;
+Text port_counter_value;
 
 }  // namespace weft::device::sysfs

@@ -63,7 +63,7 @@ Lookup walk(Inode inode, const char* path, bool follow, bool has_entered) {
 // A path cannot get from one of the host's directories into the tree without one of these.
 bool may_enter(const char* path) {
     return std::strstr(path, "infiniband") || std::strstr(path, "rdma_cm") ||
-           std::strstr(path, "weft.0");
+           std::strstr(path, "weft");
 }
 
 [[gnu::noinline]] Lookup look_up_relative(int directory, const char* path, bool follow) {

@@ -2,6 +2,7 @@
 #include "sysfs/tree.h"
 
 #include <sys/sysmacros.h>
+#include <weft/identity.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +10,10 @@
 #include "port/port.h"
 #include "port/roster.h"
 #include "sysfs/attributes.h"
+
+extern "C" {
+#include "core/port_counters.h"
+}
 
 namespace weft::device::sysfs {
 namespace {
@@ -47,8 +52,9 @@ constexpr Entry link(std::string_view path, const char* target) {
     return {path, Kind::kLink, target};
 }
 
-// The parent is where the module has it. hwloc leaves out whatever is under /sys/devices/virtual.
-#define PARENT "/sys/devices/weft.0"
+// The parent is where the module has it.
+#define UNDER_SYS "devices/virtual/weft/devices/weft.0"
+#define PARENT "/sys/" UNDER_SYS
 #define DEVICE PARENT "/infiniband/weft0"
 #define PORT DEVICE "/ports/1"
 #define UVERBS PARENT "/infiniband_verbs/uverbs0"
@@ -64,11 +70,11 @@ constexpr std::array kEntries = {
     shared("/sys"),
     shared("/sys/class"),
     directory("/sys/class/infiniband"),
-    link("/sys/class/infiniband/weft0", "../../devices/weft.0/infiniband/weft0"),
+    link("/sys/class/infiniband/weft0", "../../" UNDER_SYS "/infiniband/weft0"),
     Entry{"/sys/class/infiniband_mad", Kind::kHidden},
     directory("/sys/class/infiniband_verbs"),
     file("/sys/class/infiniband_verbs/abi_version", "6"),
-    link("/sys/class/infiniband_verbs/uverbs0", "../../devices/weft.0/infiniband_verbs/uverbs0"),
+    link("/sys/class/infiniband_verbs/uverbs0", "../../" UNDER_SYS "/infiniband_verbs/uverbs0"),
     shared("/sys/class/misc"),
     link("/sys/class/misc/rdma_cm", "../../devices/virtual/misc/rdma_cm"),
 
@@ -81,6 +87,8 @@ constexpr std::array kEntries = {
     link(RDMA_CM "/subsystem", "../../../../class/misc"),
     file(RDMA_CM "/uevent", "MAJOR=10\nMINOR=121\nDEVNAME=infiniband/rdma_cm\nDEVMODE=0666"),
 
+    shared("/sys/devices/virtual/weft"),
+    directory("/sys/devices/virtual/weft/devices"),
     directory(PARENT),
     file(PARENT "/local_cpulist", cpu_list),
     file(PARENT "/local_cpus", cpu_mask),
@@ -95,17 +103,21 @@ constexpr std::array kEntries = {
     file(UVERBS "/dev", "231:192"),
     link(UVERBS "/device", "../../../weft.0"),
     file(UVERBS "/ibdev", kDeviceName),
-    link(UVERBS "/subsystem", "../../../../class/infiniband_verbs"),
+    link(UVERBS "/subsystem", "../../../../../../../class/infiniband_verbs"),
     file(UVERBS "/uevent", "MAJOR=231\nMINOR=192\nDEVNAME=infiniband/uverbs0\nDEVMODE=0666"),
 
     directory(PARENT "/infiniband"),
     directory(DEVICE),
+    file(DEVICE "/board_id", "weft_run"),
     link(DEVICE "/device", "../../../weft.0"),
-    file(DEVICE "/fw_ver", ""),
+    file(DEVICE "/fw_ver", firmware_version),
+    file(DEVICE "/hca_type", WEFT_HCA_TYPE),
+    file(DEVICE "/hw_rev", hardware_revision),
     file(DEVICE "/node_desc", "Weft"),
     file(DEVICE "/node_guid", guid),
     file(DEVICE "/node_type", "1: CA"),
-    link(DEVICE "/subsystem", "../../../../class/infiniband"),
+    file(DEVICE "/parent", interface_name),
+    link(DEVICE "/subsystem", "../../../../../../../class/infiniband"),
     file(DEVICE "/sys_image_guid", guid),
     file(DEVICE "/uevent", "NAME=weft0"),
 
@@ -124,6 +136,8 @@ constexpr std::array kEntries = {
     directory(DEVICE "/ports"),
     directory(PORT),
     file(PORT "/cap_mask", "0x00010000"),
+    directory(PORT "/counters"),
+    files(PORT "/counters/*", WEFT_PORT_COUNTERS, port_counter_name, port_counter_value),
     directory(PORT "/gid_attrs"),
     directory(PORT "/gid_attrs/ndevs"),
     files(PORT "/gid_attrs/ndevs/*", kGidTableLength, decimal, gid_interface),

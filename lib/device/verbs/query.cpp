@@ -2,14 +2,13 @@
 #include "verbs/query.h"
 
 #include <infiniband/verbs.h>
+#include <weft/identity.h>
 
 #include "port/port.h"
 #include "verbs/context.h"
 
 namespace weft::device {
 namespace {
-
-constexpr uint32_t kRocePartId = 1;
 
 // The values of enums that older headers end before.
 constexpr uint64_t kOnDemandPaging = uint64_t{1} << 31;
@@ -23,10 +22,11 @@ constexpr uint32_t kOdpUc = kOdpUd | IBV_ODP_SUPPORT_WRITE;
 constexpr uint32_t kOdpRc =
     kOdpUc | IBV_ODP_SUPPORT_READ | IBV_ODP_SUPPORT_ATOMIC | kOdpFlush | kOdpAtomicWrite;
 
-constexpr uint32_t kCapabilities =
-    IBV_DEVICE_BAD_PKEY_CNTR | IBV_DEVICE_BAD_QKEY_CNTR | IBV_DEVICE_CURR_QP_STATE_MOD |
-    IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_MEM_WINDOW |
-    IBV_DEVICE_MEM_WINDOW_TYPE_2B | IBV_DEVICE_MEM_MGT_EXTENSIONS | IBV_DEVICE_XRC;
+constexpr uint32_t kCapabilities = IBV_DEVICE_BAD_PKEY_CNTR | IBV_DEVICE_BAD_QKEY_CNTR |
+                                   IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_SYS_IMAGE_GUID |
+                                   IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_MEM_WINDOW |
+                                   IBV_DEVICE_MEM_WINDOW_TYPE_2B | IBV_DEVICE_MEM_MGT_EXTENSIONS |
+                                   IBV_DEVICE_XRC | IBV_DEVICE_SRQ_RESIZE;
 
 // As in PortInfo.
 constexpr uint8_t kWidth4x = 2;
@@ -36,12 +36,14 @@ constexpr uint8_t kLinkUp = 5;
 
 ib_uverbs_query_device_resp basic_attributes() {
     return {
+        .fw_ver = WEFT_FIRMWARE_VERSION,
         .node_guid = Port::get().guid,
         .sys_image_guid = Port::get().guid,
         .max_mr_size = kMaxRegionSize,
         .page_size_cap = (uint64_t{1} << 31) - (1 << 12),
-        .vendor_id = kVendorId,
-        .vendor_part_id = kRocePartId,
+        .vendor_id = WEFT_VENDOR_ID,
+        .vendor_part_id = WEFT_PART_ID_ROCE,
+        .hw_ver = WEFT_HARDWARE_REVISION,
         .max_qp = kMaxQps,
         .max_qp_wr = WEFT_MAX_WR,
         .device_cap_flags = kCapabilities,

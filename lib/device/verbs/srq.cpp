@@ -4,6 +4,32 @@
 #include "debug/strict.h"
 
 namespace weft::device {
+namespace {
+
+int resize(Context& context, const Call& call, Srq& srq, ib_srq_attr attributes, int mask) {
+    weft_create_srq_resp response{};
+    weft_ring ring{};
+    Chunk memory;
+
+    attributes.max_sge = weft_ring_recv_sges(&srq.ring);
+    if (!weft_layout_allows_srq(&attributes))
+        return EINVAL;
+    if (const int error =
+            context.memory.allocate(memory, weft_layout_plan_srq(&attributes, &response.recv),
+                                    call.room(UVERBS_ATTR_UHW_OUT) >= sizeof(response)))
+        return error;
+    weft_layout_place(memory.start(), &response.recv, &ring);
+    if (const int error = -weft_srq_modify(&srq, &attributes, mask, &ring))
+        return error;
+
+    response.mapping = memory.mapping;
+    response.chunk = memory.place;
+    call.put(UVERBS_ATTR_UHW_OUT, response);
+    srq.memory = std::move(memory);
+    return 0;
+}
+
+}  // namespace
 
 int create_srq(Context& context, const Call& call) {
     const auto type = call.get<uint64_t>(UVERBS_ATTR_CREATE_SRQ_TYPE);
@@ -59,9 +85,12 @@ int modify_srq(Context& context, const Call& call) {
     const auto request = call.request<ib_uverbs_modify_srq>();
     const auto srq = context.get<Srq>(request.srq_handle);
     const ib_srq_attr attributes = {.max_wr = request.max_wr, .srq_limit = request.srq_limit};
+    const int mask = static_cast<int>(request.attr_mask);
 
-    return srq ? -weft_srq_modify(srq.get(), &attributes, static_cast<int>(request.attr_mask))
-               : EINVAL;
+    if (!srq)
+        return EINVAL;
+    return mask & IB_SRQ_MAX_WR ? resize(context, call, *srq, attributes, mask)
+                                : -weft_srq_modify(srq.get(), &attributes, mask, nullptr);
 }
 
 int query_srq(Context& context, const Call& call) {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "layout.h"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
@@ -121,6 +123,8 @@ std::optional<Table> arrange_on(const Library& library, ibv_context* scratch,
     };
     between(operations.create_cq_ex, core._compat_create_cq, extended->ibv_create_flow);
     between(operations.reg_dmabuf_mr, extended->reg_dm_mr, core._compat_reg_mr);
+    if (dlvsym(RTLD_DEFAULT, "ibv_reg_mr_ex", "IBVERBS_1.15"))
+        between(operations.reg_mr_ex, core._compat_reg_mr, core.req_notify_cq);
     if (!sound)
         return std::nullopt;
 

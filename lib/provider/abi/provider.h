@@ -12,6 +12,19 @@
 
 namespace weft::abi {
 
+// struct ibv_mr_init_attr, which older headers lack. Later releases add to its end.
+struct MrAttributes {
+    enum : uint64_t { kIova = 1, kAddress = 2, kFd = 4, kFdOffset = 8 };
+
+    size_t length;
+    int access;
+    uint64_t mask;
+    uint64_t iova;
+    void* address;
+    int fd;
+    uint64_t fd_offset;
+};
+
 // A verb that is missing here keeps the library's stub, which gives EOPNOTSUPP.
 struct Operations {
     // One of these runs on a new context. If it returns an errno, close does not run.
@@ -39,6 +52,7 @@ struct Operations {
     void (*unimport_dm)(ibv_dm*);
 
     ibv_mr* (*reg_mr)(ibv_pd*, void*, size_t, uint64_t, int);
+    ibv_mr* (*reg_mr_ex)(ibv_pd*, MrAttributes*);
     ibv_mr* (*reg_dm_mr)(ibv_pd*, ibv_dm*, uint64_t, size_t, unsigned int);
     ibv_mr* (*reg_dmabuf_mr)(ibv_pd*, uint64_t, size_t, uint64_t, int, int);
     int (*rereg_mr)(ibv_mr*, int, ibv_pd*, void*, size_t, int);

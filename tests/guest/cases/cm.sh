@@ -10,4 +10,5 @@ over_ipv6() {
 
 testcase ipv4 between_hosts every_cm_program
 EXTRA=1 FAMILY=6 testcase ipv6 between_hosts over_ipv6
+EXTRA=1 testcase rare-programs between_hosts rare_cm_programs
 EXTRA=1 testcase own-address within_host run_rping

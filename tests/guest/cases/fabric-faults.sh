@@ -154,8 +154,10 @@ hosts_come_and_go() {
 
 	end "${AGENT[c]}"
 	wait_for has_logged switch-a 'has fallen silent'
+	await_ports DOWN c
 	wait_for manager_forgot weft_c
 	start_agent c
+	await_ports ACTIVE c
 	wait_for manager_knows weft_c
 	SERVER=c by_underlay pingpong rc 4096
 	expect_undisturbed

@@ -5,6 +5,8 @@
 
 # shellcheck source=tests/guest/admin/lib.sh
 source "$TOP/tests/guest/admin/lib.sh"
+# shellcheck source=tests/guest/card.sh
+source "$TOP/tests/guest/card.sh"
 
 # Sets $writer. The rate is in bits a second.
 start_lossy_writer() {
@@ -64,5 +66,53 @@ tracepoints() {
 	exits 0 '^80$' grep -c 'weft_complete: .* opcode=128 status=0 length=100' <<<"$trace"
 }
 
+# node_exporter BOARD_ID
+node_exporter() {
+	local sent received bytes=$((20 * 65536))
+
+	two_hosts
+	looks_like_a_card a "$1"
+	[[ $MODE == ib ]] || expect_match '^eth0$' "$(<"$DEVICES/weft_a/parent")"
+	start_exporter
+	sent=$(exported_bytes weft_a transmitted)
+	received=$(exported_bytes weft_b received)
+	COUNT=20 perftest write bw 65536
+	sent=$(($(exported_bytes weft_a transmitted) - sent))
+	received=$(($(exported_bytes weft_b received) - received))
+	((sent >= bytes && sent < 2 * bytes && received >= bytes && received < 2 * bytes)) ||
+		fail "$bytes bytes were written, but it shows $sent sent and $received received"
+}
+
+# The RDMA core counts its way past all earlier QPs for each message, so those must be few.
+many_qps() {
+	local messages
+
+	two_hosts
+	: >/run/qps.log
+	exec_on a /usr/bin/python3 -uc '
+import signal
+from pyverbs import cq, device, pd, qp
+context = device.Context(name="weft_a")
+domain, queue = pd.PD(context), cq.CQ(context, 1)
+qps = [qp.QP(domain, qp.QPInitAttr(qp_type=2, scq=queue, rcq=queue)) for _ in range(16000)]
+print("made")
+signal.pause()' >>/run/qps.log &
+	SLOWDOWN=$((SLOWDOWN * 6)) wait_for grep -q made /run/qps.log
+	strace -o /run/calls -e recvmsg -e verbose=none weft status
+	messages=$(grep -c ', 0) = ' /run/calls)
+	((messages > 100 && messages < 16000 / 80)) || fail "the QPs took $messages messages"
+}
+
+under_valgrind() {
+	two_hosts
+	exits 0 '^every byte was right$' \
+		on a valgrind -q --error-exitcode=1 "$BUILD/tests/native/checked-undefined"
+}
+
+ONCE=1 testcase node-exporter node_exporter weft
+LONG=1 MODE=ib TIMEOUT=120 testcase node-exporter-ib node_exporter weft_ib
+LONG=1 MODE=iwarp testcase node-exporter-iwarp node_exporter weft_iw
+LONG=1 TIMEOUT=240 testcase many-qps many_qps
+LONG=1 TIMEOUT=180 testcase valgrind under_valgrind
 EXTRA=1 testcase live-state live_state
 ONCE=1 testcase tracepoints tracepoints

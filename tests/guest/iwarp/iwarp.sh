@@ -7,7 +7,7 @@
 IWARP_DATA='Data.*/Rc*:LongMessage.Rc*:Ordering.*:Atomic.*:RandomMix.*'
 IWARP_VERBS=$IWARP_DATA':Channel.*/Rc:Completions.*:Srq.Feeds*/Rc:RcSrq.Interleaved*:RcSrq.Buffers*'
 IWARP_VERBS+=':Window.GrantsAccess*:Window.IsBound*:PagedTransport.*/Rc:Paging.Implicit*'
-IWARP_VERBS+=':Paging.MixSurvives*:DeviceMemory.Carries*:LeastPrivilege.*'
+IWARP_VERBS+=':Paging.MixSurvives*:DeviceMemory.Carries*:LeastPrivilege.*:Srq.Resizing*/Rc'
 IWARP_RACES='Process.*:Fork.*'
 
 # iwarp_test FILTER: as verbs_test, for the tests of tests/guest/iwarp.

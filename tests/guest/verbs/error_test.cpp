@@ -75,14 +75,62 @@ TEST_F(InvalidRequest, AtomicWithABadResultBufferStillTakesEffect) {
     EXPECT_EQ(far.state(), IBV_QPS_RTS);
 }
 
-TEST_F(InvalidRequest, ReadWithTwoBadKeysFailsAtTheResponderFirst) {
-    Request read = request(IBV_WR_RDMA_READ, 8);
+// A source is read before anything is sent, and a destination only after the response has come.
+TEST_F(InvalidRequest, TwoBadKeysFailWhereTheDataIsFirstNeeded) {
+    for (const ibv_wr_opcode opcode :
+         {IBV_WR_RDMA_WRITE, IBV_WR_RDMA_WRITE_WITH_IMM, IBV_WR_RDMA_READ,
+          IBV_WR_ATOMIC_FETCH_AND_ADD, IBV_WR_ATOMIC_CMP_AND_SWP}) {
+        SCOPED_TRACE(testing::PrintToString(opcode));
+        const bool is_write = opcode == IBV_WR_RDMA_WRITE || opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
+        Request doubly_bad = request(opcode, 8);
 
-    read.local[0].lkey ^= 0x7fff0000;
-    read.remote[0].rkey ^= 0x7fff0000;
+        doubly_bad.local[0].lkey ^= 0x7fff0000;
+        doubly_bad.remote[0].rkey ^= 0x7fff0000;
+        reconnect();
+        expect_failure(doubly_bad, is_write ? IBV_WC_LOC_PROT_ERR : IBV_WC_REM_ACCESS_ERR);
+        if (!is_write)
+            b.expect_event(IBV_EVENT_QP_ACCESS_ERR, far.qp.get());
+        EXPECT_EQ(far.state(), is_write ? IBV_QPS_RTS : IBV_QPS_ERR);
+    }
+}
+
+TEST_F(InvalidRequest, MisalignmentIsFoundBeforeEitherBadKey) {
+    Request atomic = request(IBV_WR_ATOMIC_CMP_AND_SWP, 8, 4);
+
+    atomic.local[0].lkey ^= 0x7fff0000;
+    atomic.remote[0].rkey ^= 0x7fff0000;
     connect(near, far);
-    expect_failure(read, IBV_WC_REM_ACCESS_ERR);
+    expect_failure(atomic, IBV_WC_REM_INV_REQ_ERR);
     b.expect_event(IBV_EVENT_QP_ACCESS_ERR, far.qp.get());
+}
+
+// Only the last packet of a WRITE says that it needs a receive.
+TEST_F(InvalidRequest, BadKeyFailsTheReceiveThatItsPacketNeeds) {
+    struct Case {
+        ibv_wr_opcode opcode;
+        size_t length;
+        ibv_wc_status received;
+    };
+
+    for (const auto& [opcode, length, received] :
+         {Case{IBV_WR_RDMA_WRITE_WITH_IMM, 8, IBV_WC_LOC_ACCESS_ERR},
+          Case{IBV_WR_SEND_WITH_INV, 0, IBV_WC_MW_BIND_ERR},
+          Case{IBV_WR_RDMA_WRITE_WITH_IMM, 3 * mtu(), IBV_WC_WR_FLUSH_ERR}}) {
+        SCOPED_TRACE(length);
+        Request bad = request(opcode, length);
+
+        bad.remote[0].rkey ^= 0x7fff0000;
+        bad.key = bad.remote[0].rkey;
+        reconnect();
+        far.receive(1);
+        far.receive(2);
+        expect_failure(bad, IBV_WC_REM_ACCESS_ERR);
+        far.received->expect(1, received);
+        far.received->expect(2, IBV_WC_WR_FLUSH_ERR);
+        if (received == IBV_WC_WR_FLUSH_ERR)
+            b.expect_event(IBV_EVENT_QP_ACCESS_ERR, far.qp.get());
+        b.expect_no_event();
+    }
 }
 
 TEST_F(InvalidRequest, RegionOfNoBytesTakesOnlyEmptyMessages) {

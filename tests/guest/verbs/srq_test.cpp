@@ -22,6 +22,11 @@ struct Srq : With<TwoHosts, ibv_qp_type> {
         return ibv_modify_srq(srq.get(), &attr, IBV_SRQ_LIMIT);
     }
 
+    int resize(uint32_t depth) const {
+        ibv_srq_attr attr{depth, 0, 0};
+        return ibv_modify_srq(srq.get(), &attr, IBV_SRQ_MAX_WR);
+    }
+
     static void consume(const End& from, const End& to, uint64_t id) {
         from.post({{.id = id}});
         from.sent->expect(id);
@@ -58,6 +63,38 @@ TEST_P(Srq, HoldsAsManyAsItSays) {
     EXPECT_EQ(far.try_receive(99), ENOMEM);
     consume(near, far, 0);
     EXPECT_EQ(far.try_receive(99), 0);
+}
+
+TEST_P(Srq, ResizingLosesNoReceive) {
+    const uint32_t before = query().max_wr;
+    uint32_t posted = 0;
+    uint32_t consumed = 0;
+    const auto fill = [&] {
+        while (posted - consumed < query().max_wr)
+            far.receive(posted++);
+        EXPECT_EQ(far.try_receive(99), ENOMEM);
+    };
+
+    // The requests wrap around the ring that they leave.
+    fill();
+    while (consumed < 5)
+        consume(near, far, consumed++);
+    fill();
+    EXPECT_EQ(resize(before - 1), EINVAL);
+    EXPECT_EQ(resize(0), EINVAL);
+    EXPECT_EQ(resize(UINT32_MAX), EINVAL);
+    ASSERT_EQ(resize(2 * before + 1), 0);
+    EXPECT_GT(query().max_wr, 2 * before);
+    EXPECT_GE(query().max_sge, 3U);
+
+    fill();
+    while (posted - consumed > 3)
+        consume(near, far, consumed++);
+    ASSERT_EQ(resize(3), 0);
+    EXPECT_LT(query().max_wr, before);
+    fill();
+    while (consumed < posted)
+        consume(second_near, second_far, consumed++);
 }
 
 TEST_P(Srq, LimitEventFiresOnceBelowTheLimit) {
@@ -119,6 +156,23 @@ TEST_F(RcSrq, EmptyQueueMakesTheSenderWait) {
     model(send);
     near.sent->expect(0);
     far.received->expect(1);
+}
+
+TEST_F(RcSrq, ResizingWhileMessagesArrive) {
+    for (uint32_t id = 0; id < 120; id += 4) {
+        const Request send = between(near, far, IBV_WR_SEND, 20000);
+        ibv_srq_attr attr{4U << id % 7, 0, 0};
+
+        for (uint32_t i = 0; i < 4; i++)
+            far.receive(id + i, send.remote);
+        near.post({send.unsignalled(), send.unsignalled(), send.unsignalled(), send});
+        ASSERT_EQ(ibv_modify_srq(srq.get(), &attr, IBV_SRQ_MAX_WR), 0);
+        model(send);
+        near.sent->expect(0);
+        for (uint32_t i = 0; i < 4; i++)
+            far.received->expect(id + i);
+    }
+    far.memory.verify();
 }
 
 TEST_F(RcSrq, InterleavedMessagesKeepTheirOwnBuffers) {

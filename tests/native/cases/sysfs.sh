@@ -6,9 +6,11 @@
 
 # shellcheck source=tests/native/launcher/lib.sh
 source "$TOP/tests/native/launcher/lib.sh"
+# shellcheck source=tests/guest/card.sh
+source "$TOP/tests/guest/card.sh"
 
 SYSFS_PORT=$SYSFS_DEVICE/ports/1
-REAL_DEVICE=/sys/devices/weft.0/infiniband/weft0
+REAL_DEVICE=/sys/devices/virtual/weft/devices/weft.0/infiniband/weft0
 # Two interfaces that are up, and have no address.
 TWO_LINKS='ip link add one address 02:00:00:00:00:01 type veth peer name two
 	for link in one two; do ip link set $link addrgenmode none up; done'
@@ -42,7 +44,7 @@ shell_tools() {
 	exits 0 '^total 0
 crw-rw-rw- .* 10, 121 .* rdma_cm
 crw-rw-rw- .* 231, 192 .* uverbs0$' weft run -- ls -l /dev/infiniband
-	exits 0 $'^total 0\nlrwxrwxrwx .* weft0 -> ../../devices/weft.0/infiniband/weft0$' \
+	exits 0 $'^total 0\nlrwxrwxrwx .* weft0 -> ../../devices/virtual/weft/devices/weft.0/infiniband/weft0$' \
 		weft run -- ls -l /sys/class/infiniband
 	prints $REAL_DEVICE weft run -- readlink -f "$SYSFS_DEVICE"
 	prints "$SYSFS_PORT/state" weft run -- find "$SYSFS_DEVICE/" -name state -type f -readable
@@ -179,11 +181,25 @@ guid() {
 readers() {
 	exits 0 'weft0.*vendor_id:\s+0x65746.*vendor_part_id:\s+1\s.*active_mtu:\s+4096.*GID\[  1\]:\s+::ffff:127.0.0.1, RoCE v2' \
 		weft run --interface lo -- ibv_devinfo -v
-	exits 0 'OpenFabrics "weft0"' weft run -- lstopo-no-graphics
+	# hwloc shows a software device, such as rxe too, only if it is asked to.
+	exits 0 'OpenFabrics "weft0"' weft run -- env HWLOC_VIRTUAL_LINUX_OSDEV=1 lstopo-no-graphics
 	exits 0 'Transport: rc_verbs\s+#\s+Device: weft0:1' weft run -- ucx_info -d
 	exits 0 'domain: weft0' weft run -- fi_info -p verbs
 }
 
+like_a_card() {
+	local bytes=$((20 * 65536)) words
+
+	two_hosts
+	looks_like_a_card a weft_run
+	start_server ib_write_bw -F -n 20
+	on a sh -c 'ib_write_bw -F -n 20 127.0.0.1 && cat "$1"' sh "$SYSFS_PORT/counters/port_xmit_data" >/run/words
+	wait $!
+	words=$(tail -n 1 /run/words)
+	((4 * words >= bytes && 2 * words < bytes)) || fail "$bytes bytes were counted as $words words"
+}
+
+testcase card like_a_card
 testcase contents contents
 testcase shell-tools shell_tools
 testcase c-library c_library

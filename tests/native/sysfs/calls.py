@@ -11,7 +11,7 @@ import unittest
 from ctypes import POINTER, byref, c_char, c_char_p, c_int, c_long, c_size_t, c_uint8, c_uint16, c_void_p
 
 DEVICE = b"/sys/class/infiniband/weft0"
-REAL_DEVICE = b"/sys/devices/weft.0/infiniband/weft0"
+REAL_DEVICE = b"/sys/devices/virtual/weft/devices/weft.0/infiniband/weft0"
 NODE_TYPE = DEVICE + b"/node_type"
 UVERBS = b"/dev/infiniband/uverbs0"
 AT_FDCWD = -100
@@ -168,7 +168,7 @@ class Calls(unittest.TestCase):
     def test_from_a_directory_of_the_host(self):
         root = os.open("/", os.O_RDONLY)
         self.assertEqual(read_all(os.open(NODE_TYPE[1:], os.O_RDONLY, dir_fd=root)), b"1: CA\n")
-        self.assertTrue(os.path.samestat(os.stat("../../../../..", dir_fd=self.directory), os.fstat(root)))
+        self.assertTrue(os.path.samestat(os.stat("/".join([".."] * REAL_DEVICE.count(b"/")), dir_fd=self.directory), os.fstat(root)))
         os.close(root)
 
     def test_directory_streams(self):

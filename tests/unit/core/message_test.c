@@ -176,6 +176,8 @@ TEST(message_receive__invalidation_of_an_unknown_key)
 	start(WEFT_SERVICE_RC);
 	post_recv(&b, 8);
 	packet.rkey ^= 1;
-	expect_rejected(packet, WEFT_NAK_ACCESS, IB_EVENT_QP_ACCESS_ERR);
-	expect_completion(&b, 0, IB_WC_WR_FLUSH_ERR);
+	inject(&b, packet);
+	expect_ack(PSN, WEFT_NAK_ACCESS);
+	expect_completion(&b, 0, IB_WC_MW_BIND_ERR);
+	expect_state(&b, IB_QPS_ERR);
 }

@@ -82,7 +82,7 @@ TEST(strict__srq_has_the_depth_that_was_asked)
 	weft_srq_query(&srq.core, &attr);
 	assert_int_equal(attr.max_wr, 9);
 	attr.srq_limit = 10;
-	assert_int_not_equal(weft_srq_modify(&srq.core, &attr, IB_SRQ_LIMIT), 0);
+	assert_int_not_equal(weft_srq_modify(&srq.core, &attr, IB_SRQ_LIMIT, NULL), 0);
 	host_srq_destroy(&srq);
 }
 
