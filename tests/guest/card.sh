@@ -9,7 +9,9 @@ looks_like_a_card() {
 
 	version=$(weft --version)
 	version=${version##* }
-	expect_match "CA type: Weft.*Firmware version: $version.*Hardware version: 1" "$(on "$1" ibstat "$name")"
+	# ibstat lists no iWARP device.
+	[[ $MODE == iwarp ]] ||
+		expect_match "CA type: Weft.*Firmware version: $version.*Hardware version: 1" "$(on "$1" ibstat "$name")"
 	expect_match "fw_ver:\s+$version\s.*hw_ver:\s+0x1\s+board_id:\s+$2\s" "$(on "$1" ibv_devinfo -d "$name")"
 	expect_match '^/sys/devices/virtual/' "$(on "$1" readlink -e "/sys/class/infiniband/$name")"
 	expect_match '^uverbs[0-9]+$' "$(on "$1" ls "/sys/class/infiniband/$name/device/infiniband_verbs")"

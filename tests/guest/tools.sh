@@ -228,7 +228,8 @@ rare_cm_programs() {
 	crossing 1 1 xrc_pair
 	crossing 1 1 plain_pair
 	run_cmtime
-	crossing 40 40 run_udpong
+	# Datagram rsockets make an address handle with no GID, which RoCE cannot have.
+	[[ $MODE != ib ]] || crossing 40 40 run_udpong
 }
 
 # Making hosts takes longer than most of these programs, so they run in groups.

@@ -19,6 +19,7 @@ std::vector<nlattr*> children_of(const nlattr* nest) {
     nlattr* child = nullptr;
     int left = 0;
 
+    children.reserve(32);
     if (nest)
         nla_for_each_nested(child, nest, left) children.push_back(child);
     return children;

@@ -119,6 +119,28 @@ other_names() {
 	weft remove odd=name
 }
 
+calls_to_restore() {
+	local i
+
+	for ((i = 0; i < $1; i++)); do
+		[[ -e /sys/class/net/many$i ]] || ip link add "many$i" type dummy
+		echo "weft$i many$i"
+	done >$DEVICE_LIST
+	weft restore >&2
+	strace -o /run/calls weft restore
+	wc -l </run/calls
+}
+
+many_devices() {
+	local few many
+
+	begin_device_list
+	mkdir -p ${DEVICE_LIST%/*}
+	few=$(calls_to_restore 24)
+	many=$(calls_to_restore 48)
+	((many < 2 * few && many < 6000)) || fail "24 devices took $few system calls, and 48 took $many"
+}
+
 leave_exclusive_mode() {
 	ip -all netns delete
 	wait_for rdma system set netns shared 2>/dev/null
@@ -164,5 +186,6 @@ LONG=1 testcase beside-rxe beside_rxe
 ONCE=1 testcase persistent persistent
 ONCE=1 testcase full-disk full_disk
 EXTRA=1 testcase other-names other_names
+LONG=1 TIMEOUT=180 testcase many-devices many_devices
 EXTRA=1 testcase namespaces namespaces
 ONCE=1 testcase settings settings

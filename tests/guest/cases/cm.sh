@@ -11,4 +11,5 @@ over_ipv6() {
 testcase ipv4 between_hosts every_cm_program
 EXTRA=1 FAMILY=6 testcase ipv6 between_hosts over_ipv6
 EXTRA=1 testcase rare-programs between_hosts rare_cm_programs
+LONG=1 MODE=ib TIMEOUT=120 testcase rare-programs-ib between_hosts rare_cm_programs
 EXTRA=1 testcase own-address within_host run_rping

@@ -4,7 +4,7 @@
 # Devices in network namespaces that must not notice one another.
 
 is_gone() {
-	[[ $(ls /sys/devices) != *weft.* ]]
+	[[ $(ls /sys/class/weft/devices/) != *weft.* ]]
 }
 
 # Hosts c and d have the very addresses of a and b.

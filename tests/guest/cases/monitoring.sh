@@ -99,14 +99,15 @@ print("made")
 signal.pause()' >>/run/qps.log &
 	SLOWDOWN=$((SLOWDOWN * 6)) wait_for grep -q made /run/qps.log
 	strace -o /run/calls -e recvmsg -e verbose=none weft status
-	messages=$(grep -c ', 0) = ' /run/calls)
+	messages=$(grep -cE '= [0-9]{4,}$' /run/calls)
 	((messages > 100 && messages < 16000 / 80)) || fail "the QPs took $messages messages"
 }
 
+# As with a card, Valgrind does not see the device fill a buffer.
 under_valgrind() {
 	two_hosts
 	exits 0 '^every byte was right$' \
-		on a valgrind -q --error-exitcode=1 "$BUILD/tests/native/checked-undefined"
+		on a valgrind -q --undef-value-errors=no --error-exitcode=1 "$BUILD/tests/native/checked-undefined"
 }
 
 ONCE=1 testcase node-exporter node_exporter weft

@@ -47,7 +47,7 @@ examples_fail() {
 		exits 1 'ibv_post_.*: Cannot allocate memory' example "$name"
 	done
 	exits 1 'ibv_modify_qp: Invalid argument' example fixed_mtu
-	exits 0 "4096 bytes, but the port's active MTU is 1024 bytes" weft explain
+	exits 0 "4096 bytes, but the port's active MTU is 1024 bytes" on a weft explain
 
 	weft set weft_a strict=off
 	for name in overfull_{send_queue,srq} unrequested_inline unrequested_sge fixed_mtu unfenced_overwrite; do
@@ -69,7 +69,7 @@ on_infiniband() {
 
 iwarp_lacks_it() {
 	two_hosts
-	exits 1 'iWARP devices have no strict' weft set weft_a strict=on
+	exits 2 'iWARP devices have no strict' weft set weft_a strict=on
 	[[ ! -e $DEVICES/weft_a/weft/strict ]] || fail "an iWARP device has the setting"
 }
 

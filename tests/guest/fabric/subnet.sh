@@ -131,7 +131,7 @@ start_ipoib() {
 	at_exit stop_ipoib
 	for host; do
 		parent=$(realpath "$DEVICES/${DEVICE[$host]}/device")
-		path=$(echo "/sys/devices/${parent##*/}/net/"*)
+		path=$(echo "/sys/devices/${parent#*/devices/}/net/"*)
 		[[ ! -e $path ]] || ip link set "${path##*/}" netns "$host" name ib0
 		INTERFACE[$host]=ib0
 		configure_interface "$host"
