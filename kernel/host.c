@@ -219,13 +219,11 @@ const void *weft_host_srq_domain(struct weft_qp *qp, u32 srq_number)
 }
 
 void weft_host_lock_injector(struct weft_injector *injector)
-	__acquires(injector)
 {
 	weft_port_lock_injector(container_of(injector, struct weft_port_injector, core));
 }
 
 void weft_host_unlock_injector(struct weft_injector *injector)
-	__releases(injector)
 {
 	weft_port_unlock_injector(container_of(injector, struct weft_port_injector, core));
 }

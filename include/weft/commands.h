@@ -158,7 +158,7 @@ enum {
 /* The doorbell can be mapped, only for reading. This is at its start. */
 struct weft_device_status {
 	__u32 fails_verbs;	/* by an injected fault; each verb should use WEFT_DOORBELL_CALL */
-	__u32 ioctl_direction;	/* may be added to each _IO() above; Valgrind warns if there is none */
+	__u32 ioctl_direction;	/* may be added to each _IO() above, to quiet Valgrind */
 };
 
 #endif /* WEFT_COMMANDS_H */

@@ -22,9 +22,10 @@ void weft_compat_set_device_net(struct ib_device *ib, struct net *net)
 }
 
 /*
- * Call before registration. A driver may give one group of attributes, which is either the device's
- * own folder or one inside it. The RDMA core puts its own group and that one first in this list,
- * and shows the whole list in every namespace. Weft has no counters that would need the third place.
+ * Call before registration. A driver may give only one group of attributes, for either the
+ * device's folder or one inside it. The RDMA core puts its own group and that one first in this
+ * list, and shows the whole list in every namespace. It needs the third place only for counters
+ * of a whole device, which Weft lacks.
  *
  * Guarded by "monitoring/node-exporter" and "admin/settings".
  */

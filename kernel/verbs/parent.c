@@ -120,9 +120,11 @@ struct device *weft_parent_create(struct net_device *netdev, bool with_link)
 	}
 
 	dev_set_drvdata(parent, state);
+	err = device_move(parent, virtual_root, DPM_ORDER_NONE);
+	/* The move has given it the root's node. */
 	set_dev_node(parent, dev_to_node(&netdev->dev));
-	err = device_move(parent, virtual_root, DPM_ORDER_NONE) ?:
-	      device_add_groups(parent, parent_groups);
+	if (!err)
+		err = device_add_groups(parent, parent_groups);
 	if (!err && with_link)
 		err = parent_add_net_directory(parent, state, netdev);
 	if (err) {

@@ -17,10 +17,9 @@ looks_like_a_card() {
 	expect_match '^uverbs[0-9]+$' "$(on "$1" ls "/sys/class/infiniband/$name/device/infiniband_verbs")"
 }
 
-# start_exporter [WRAPPER]...
 start_exporter() {
-	ip link show lo up | grep -q . || ip link set lo up
-	"$@" prometheus-node-exporter --web.listen-address 127.0.0.1:9100 --collector.disable-defaults \
+	ip link set lo up
+	prometheus-node-exporter --web.listen-address 127.0.0.1:9100 --collector.disable-defaults \
 		--collector.infiniband &
 	at_exit "kill $!"
 	wait_for scrape >/dev/null

@@ -32,20 +32,27 @@ void add_header(std::vector<uint8_t>& bytes, const Header& header) {
     bytes.insert(bytes.end(), start, start + sizeof(header));
 }
 
-// A file that exists is made private before it is emptied. In a shared folder, another user could
-// have put there a file to read the capture from, or a link to a file that root must not empty.
+// In a shared folder, another user could have put there a file or a FIFO to read the capture from,
+// or a link to a file that root must not empty. The names in /dev are the system's.
+int open_own(const std::string& path) {
+    constexpr int kFlags = O_WRONLY | O_CLOEXEC | O_NOCTTY;
+    struct stat name = {};
+
+    if (lstat(path.c_str(), &name))
+        return open(path.c_str(), kFlags | O_CREAT | O_EXCL, kOwnerOnly);
+    if (name.st_uid != geteuid() && (!path.starts_with("/dev/") || path.starts_with("/dev/shm/")))
+        throw std::runtime_error(path + " belongs to another user; give a new name");
+    return open(path.c_str(), kFlags | (S_ISLNK(name.st_mode) ? O_CREAT : O_NOFOLLOW), kOwnerOnly);
+}
+
+// A file that exists is made private before it is emptied.
 int open_privately(const std::string& path) {
     const std::string failure = "cannot create " + path;
-    Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, kOwnerOnly),
-                    failure);
+    Descriptor file(open_own(path), failure);
     struct stat status = {};
 
     check(fstat(file.get(), &status), failure);
     if (S_ISREG(status.st_mode)) {
-        if (status.st_uid != geteuid())
-            throw std::runtime_error(path + " belongs to another user; give a new name");
-        if (struct stat name = {}; !lstat(path.c_str(), &name) && name.st_uid != geteuid())
-            throw std::runtime_error(path + " is another user's link; give a new name");
         if (status.st_mode & (S_IRWXG | S_IRWXO))
             check(fchmod(file.get(), kOwnerOnly), "cannot make " + path + " private");
         check(ftruncate(file.get(), 0), failure);

@@ -104,7 +104,7 @@ std::optional<size_t> Audit::hash_buffers(const weft_send& send) const {
     return hash;
 }
 
-// A response comes only after the earlier requests have been executed, so it may fill their buffers.
+// A response comes only after the earlier requests were executed, so it may fill their buffers.
 void Audit::excuse_buffers_filled_by(uint32_t index) {
     const weft_send_queue& queue = qp_.requester.sq;
 

@@ -97,8 +97,8 @@ void Tap::send(weft_tap_record record, std::span<const uint8_t> bytes,
                                    {const_cast<uint8_t*>(bytes.data()), bytes.size()},
                                    {const_cast<uint8_t*>(icrc.data()), icrc.size()}}};
     const msghdr header = {.msg_iov = parts.data(), .msg_iovlen = parts.size()};
-    // The daemon waits only once for a reader that has stalled.
-    const uint64_t deadline = lost_ ? 0 : now_ns() + kDaemonsWaitForRoom;
+    // The daemon waits only once for a reader that has stalled, and again for the last count.
+    const uint64_t deadline = lost_ && !bytes.empty() ? 0 : now_ns() + kDaemonsWaitForRoom;
     long result = 0;
 
     if (has_ended_)

@@ -95,6 +95,8 @@ infiniband() {
 }
 
 refusals_and_ends() {
+	local name
+
 	two_hosts
 	exits 1 'needs root, or CAP_NET_RAW' on a "${AS_NOBODY[@]}" weft capture weft_a -w /tmp/denied
 	[[ ! -e /tmp/denied ]] || fail "it has made the file"
@@ -102,9 +104,11 @@ refusals_and_ends() {
 	exits 1 'cannot write to /dev/full: No space' weft capture --netns a weft_a -w /dev/full
 	echo kept | tee /run/theirs >/run/ours
 	ln -s ours /run/link
-	chown --no-dereference nobody /run/{theirs,link}
-	exits 1 'belongs to another user' on a weft capture weft_a -w /run/theirs
-	exits 1 "is another user's link" on a weft capture weft_a -w /run/link
+	mkfifo /run/fifo
+	for name in /run/{theirs,link,fifo}; do
+		chown --no-dereference nobody $name
+		exits 1 'belongs to another user' on a weft capture weft_a -w $name
+	done
 	expect_equal files "$(cat /run/{theirs,ours})" $'kept\nkept'
 
 	start_capture a
