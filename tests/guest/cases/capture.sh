@@ -106,8 +106,8 @@ refusals_and_ends() {
 	ln -s ours /run/link
 	mkfifo /run/fifo
 	for name in /run/{theirs,link,fifo}; do
-		chown --no-dereference nobody $name
-		exits 1 'belongs to another user' on a weft capture weft_a -w $name
+		chown --no-dereference nobody "$name"
+		exits 1 'belongs to another user' on a weft capture weft_a -w "$name"
 	done
 	expect_equal files "$(cat /run/{theirs,ours})" $'kept\nkept'
 
