@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 #
 # Explanations and injected faults under "weft run".
 
@@ -55,10 +55,6 @@ from_the_start() {
 		weft run --fault port=down,after=100ms --fault port=up,after=0.2s -- ibv_asyncwatch
 }
 
-has_queue_pairs() {
-	weft status --json | jq -e '.devices[0].peers[0].qps > 0' >/dev/null
-}
-
 removal() {
 	two_hosts
 	exits 1 'no such program has the device open' weft fault weft0 remove
@@ -76,9 +72,12 @@ removal_under_rdma_cm() {
 	start_server rping -s -a 127.0.0.1
 	rping -c -a 127.0.0.1 &>/run/client.log &
 	client=$!
-	wait_for has_queue_pairs
+	await_traffic b 10000
+	# A client that is still posting may end at the first EIO, before it has read the event.
+	kill -STOP "$server"
 	weft fault weft0 remove --pid $client
 	wait_for grep -q 'device removal' /run/client.log
+	kill -CONT "$server"
 }
 
 testcase mistakes each_test '-Injected*'
