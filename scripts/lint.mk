@@ -19,7 +19,7 @@ CXX_DIRECTORIES = $(filter-out $(call directories_of,*.c),$(call directories_of,
 CXX_FILES = $(call find_files,examples lib tools tests,-name '*.[ch]pp') \
 	$(wildcard $(CXX_DIRECTORIES:%=%*.h))
 C_FILES = $(filter-out $(CXX_FILES),$(call find_files,core include kernel tests,-name '*.[ch]'))
-SHELL_FILES = $(shell grep -rlE '^.(!/bin/(ba)?sh| shellcheck shell=)' .ci debian kernel scripts tests tools)
+SHELL_FILES = $(shell grep -rlE '^.(!/bin/(ba)?sh| shellcheck shell=)' .ci debian examples kernel scripts tests tools)
 
 .PHONY: lint lint-packages $(LINTERS) $(TIDY_TARGETS) $(TIDY_FOLDER_TARGETS)
 
@@ -46,7 +46,7 @@ lint-sparse:
 	done
 
 lint-format:
-	clang-format --dry-run --Werror $(CXX_FILES) </dev/null
+	clang-format --dry-run --Werror $(CXX_FILES) $(call find_files,examples,-name '*.java') </dev/null
 
 lint-tidy: $(TIDY_TARGETS) $(TIDY_FOLDER_TARGETS)
 

@@ -2,6 +2,8 @@
 #
 # Programs whose downloads are too large for "make test" and for CI.
 
+include examples/ofi/build.mk
+
 STACK := $(BUILD)/stack
 STACK_PACKAGES = $(TEST_PACKAGES)
 STACK_SOURCES := tests/stack/scalable_test.cpp
@@ -9,9 +11,10 @@ STACK_PROGRAMS := $(addprefix $(STACK)/,scalable-test mpich-test)
 CXX_SOURCES += $(STACK_SOURCES)
 
 # The cases find each environment by a link, since a guest cannot tell where the cache is.
-STACK_LINKS := $(addprefix $(STACK)/,intel-mpi libfabric mpich)
+STACK_LINKS := $(addprefix $(STACK)/,intel-mpi libfabric java mpich)
 $(STACK)/intel-mpi: ENVIRONMENT := impi_rt-2021.17
 $(STACK)/libfabric: ENVIRONMENT := libfabric-2.6
+$(STACK)/java: ENVIRONMENT := openjdk-25
 $(STACK)/mpich: ENVIRONMENT := mpich-5.0+mpi4py-4.1
 
 .PHONY: test-stack stack-files $(STACK_LINKS)
@@ -24,6 +27,7 @@ test-stack: ## test Intel MPI, psm3, Java, MPICH and other large programs (needs
 		NATIVE_CASES=$(CURDIR)/tests/stack/native scripts/test
 
 stack-files: $(STACK_LINKS) $(STACK_PROGRAMS)
+	@$(MAKE) example-ofi JAVAC=$(STACK)/java/bin/javac
 
 $(STACK_LINKS):
 	@mkdir -p $(@D)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 #
-# Drivers for scalable endpoints, between $CLIENT and $SERVER.
+# Drivers for scalable endpoints and for the example in examples/ofi, between $CLIENT and $SERVER.
 
 # shellcheck source=tests/stack/lib.sh
 source "$TOP/tests/stack/lib.sh"
@@ -35,4 +35,23 @@ scalable_endpoints() {
 	output=$(crossing $packets $packets ofi_pair program program "${IP4[$SERVER]}")
 	expect_match '4 contexts found 96 messages right' "$output"
 	expect_match '4 contexts found 96 messages right' "$(</run/server.log)"
+}
+
+# ping_pong SERVER_LANGUAGE CLIENT_LANGUAGE connected|scalable: a language is cxx or java.
+# shellcheck disable=SC2034
+ping_pong() {
+	local cxx=("$BUILD/examples/ofi/ping_pong")
+	local java=("$STACK/java/bin/java" --enable-native-access=ALL-UNNAMED -cp "$BUILD/examples/ofi" PingPong)
+	local -A title=([cxx]='C\+\+' [java]=Java)
+	local lanes=(connected) rounds=1 lane packets output
+
+	[[ $3 == connected ]] || lanes=('context 0' 'context 1')
+	# Each round of 1 MiB is played twice: checked, and then timed.
+	packets=$((2 * rounds * ${#lanes[@]} * $(packets_for 1048576)))
+	output=$(crossing $packets $packets ofi_pair "$1" "$2" "$3" "${IP4[$SERVER]}" $rounds)
+	echo "$output"
+	for lane in "${lanes[@]}"; do
+		expect_match "${title[$2]} +$lane +[0-9.]+ us at 64 B +[0-9.]+ MB/s" "$output"
+		expect_match "${title[$1]} +$lane +[0-9.]+ us at 64 B +[0-9.]+ MB/s" "$(</run/server.log)"
+	done
 }
