@@ -5,17 +5,19 @@
 include examples/ofi/build.mk
 
 STACK := $(BUILD)/stack
-STACK_PACKAGES = $(TEST_PACKAGES)
-STACK_SOURCES := tests/stack/scalable_test.cpp
-STACK_PROGRAMS := $(addprefix $(STACK)/,scalable-test mpich-test)
+STACK_PACKAGES = $(TEST_PACKAGES) libgloo-dev
+LINT_PACKAGES += libgloo-dev
+STACK_SOURCES := tests/stack/scalable_test.cpp tests/stack/gloo_test.cpp
+STACK_PROGRAMS := $(addprefix $(STACK)/,scalable-test mpich-test gloo-test)
 CXX_SOURCES += $(STACK_SOURCES)
 
 # The cases find each environment by a link, since a guest cannot tell where the cache is.
-STACK_LINKS := $(addprefix $(STACK)/,intel-mpi libfabric java mpich)
+STACK_LINKS := $(addprefix $(STACK)/,intel-mpi libfabric java mpich ucc)
 $(STACK)/intel-mpi: ENVIRONMENT := impi_rt-2021.17
 $(STACK)/libfabric: ENVIRONMENT := libfabric-2.6
 $(STACK)/java: ENVIRONMENT := openjdk-25
 $(STACK)/mpich: ENVIRONMENT := mpich-5.0+mpi4py-4.1
+$(STACK)/ucc: ENVIRONMENT := openmpi-5.0+ucc-1.8
 
 .PHONY: test-stack stack-files $(STACK_LINKS)
 
@@ -26,7 +28,7 @@ test-stack: ## test Intel MPI, psm3, Java, MPICH and other large programs (needs
 		CASES=$(CURDIR)/tests/stack/cases LOGS=$(abspath $(BUILD))/logs/stack \
 		NATIVE_CASES=$(CURDIR)/tests/stack/native scripts/test
 
-stack-files: $(STACK_LINKS) $(STACK_PROGRAMS)
+stack-files: $(STACK_LINKS) $(STACK_PROGRAMS) $(BUILD)/tests/mpi-test
 	@$(MAKE) example-ofi JAVAC=$(STACK)/java/bin/javac
 
 $(STACK_LINKS):
@@ -38,6 +40,10 @@ $(STACK_SOURCES:%.cpp=$(BUILD)/%.o): private override CXXFLAGS += -O1 -g1
 $(STACK)/scalable-test: $(BUILD)/tests/stack/scalable_test.o
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) -o $@ $^ -lfabric -pthread
+
+$(STACK)/gloo-test: $(BUILD)/tests/stack/gloo_test.o
+	@mkdir -p $(@D)
+	$(CXX) $(LDFLAGS) -o $@ $^ -lgloo -pthread
 
 # Intel MPI comes without headers, and has MPICH's ABI. So this program serves both.
 $(STACK)/mpich-test: tests/guest/mpi/mpi_test.cpp | $(STACK)/mpich

@@ -14,3 +14,8 @@ hydra() {
 }
 
 TIMEOUT=120 testcase intel between_hosts intel_mpi
+TIMEOUT=120 testcase mpich-ofi over ofi mpich
+TIMEOUT=120 testcase mpich-ucx over ucx mpich
+TIMEOUT=120 testcase mpi4py over ofi mpi4py
+TIMEOUT=120 testcase ucc between_hosts ucc "$REMOTE_SHELL" a mpirun --allow-run-as-root --host a,b \
+	--prtemca plm_ssh_agent "$REMOTE_SHELL"
