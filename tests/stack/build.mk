@@ -19,7 +19,7 @@ $(STACK)/java: ENVIRONMENT := openjdk-25
 $(STACK)/mpich: ENVIRONMENT := mpich-5.0+mpi4py-4.1
 $(STACK)/ucc: ENVIRONMENT := openmpi-5.0+ucc-1.8
 
-.PHONY: test-stack stack-files $(STACK_LINKS)
+.PHONY: test-stack stack-files $(STACK_LINKS) $(STACK)/nccl
 
 test-stack: ## test Intel MPI, psm3, Java, MPICH and other large programs (needs micromamba)
 	@scripts/need $(STACK_PACKAGES)
@@ -31,7 +31,7 @@ test-stack: ## test Intel MPI, psm3, Java, MPICH and other large programs (needs
 stack-files: $(STACK_LINKS) $(STACK_PROGRAMS) $(BUILD)/tests/mpi-test
 	@$(MAKE) example-ofi JAVAC=$(STACK)/java/bin/javac
 
-$(STACK_LINKS):
+$(STACK_LINKS) $(STACK)/nccl:
 	@mkdir -p $(@D)
 	directory=$$(scripts/conda $(ENVIRONMENT)) && ln -sfn "$$directory" $@
 
@@ -49,3 +49,5 @@ $(STACK)/gloo-test: $(BUILD)/tests/stack/gloo_test.o
 $(STACK)/mpich-test: tests/guest/mpi/mpi_test.cpp | $(STACK)/mpich
 	$(CXX) $(CPPFLAGS) $(CXXFLAGS) -O1 -g1 $(LDFLAGS) -DMPICH_SKIP_MPICXX -isystem $(STACK)/mpich/include \
 		-o $@ $< -L$(STACK)/mpich/lib -Wl,-rpath,$(abspath $(STACK))/mpich/lib -lmpi
+
+include tests/stack/nccl/build.mk
