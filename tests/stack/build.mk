@@ -6,6 +6,8 @@ include examples/ofi/build.mk
 
 STACK := $(BUILD)/stack
 STACK_PACKAGES = $(TEST_PACKAGES) libgloo-dev
+# These are for the programs that are only unpacked.
+STACK_PACKAGES += libaio1 liblz4-1 libpmem1
 LINT_PACKAGES += libgloo-dev
 STACK_SOURCES := tests/stack/scalable_test.cpp tests/stack/gloo_test.cpp
 STACK_PROGRAMS := $(addprefix $(STACK)/,scalable-test mpich-test gloo-test)
@@ -28,12 +30,15 @@ test-stack: ## test Intel MPI, psm3, Java, MPICH and other large programs (needs
 		CASES=$(CURDIR)/tests/stack/cases LOGS=$(abspath $(BUILD))/logs/stack \
 		NATIVE_CASES=$(CURDIR)/tests/stack/native scripts/test
 
-stack-files: $(STACK_LINKS) $(STACK_PROGRAMS) $(BUILD)/tests/mpi-test
+stack-files: $(STACK_LINKS) $(STACK_PROGRAMS) $(BUILD)/tests/mpi-test $(STACK)/unpacked/complete
 	@$(MAKE) example-ofi JAVAC=$(STACK)/java/bin/javac
 
 $(STACK_LINKS) $(STACK)/nccl:
 	@mkdir -p $(@D)
 	directory=$$(scripts/conda $(ENVIRONMENT)) && ln -sfn "$$directory" $@
+
+$(STACK)/unpacked/complete: tests/stack/unpack
+	$< $(@D)
 
 $(STACK_SOURCES:%.cpp=$(BUILD)/%.o): private override CXXFLAGS += -O1 -g1
 
