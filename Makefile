@@ -55,7 +55,14 @@ $(BUILD)/%.o: %.cpp
 
 .PHONY: all module provider tools device clean help
 
-all: module provider tools device ## build the module, the provider, the weft command and the user-space device
+# Whoever sets KDIR wants the module, so a wrong one stays an error.
+WITH_MODULE := $(filter-out file,$(origin KDIR))$(wildcard $(KDIR)/include/generated/utsrelease.h)
+
+all: $(if $(WITH_MODULE),module) provider tools device ## build the provider, the weft command, the user-space device and, given kernel headers, the module
+ifeq ($(WITH_MODULE),)
+	@echo 'The kernel module was left out, since $(KDIR) holds no kernel headers.'
+	@echo 'For the module, install them or set KDIR. This needs none: $(TOOL) run -- PROGRAM'
+endif
 
 RELEASE = $(or $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 	'$(KDIR)/include/generated/utsrelease.h' 2>/dev/null), \

@@ -59,7 +59,7 @@ install-source:
 	cp -r --no-preserve=ownership dkms.conf core include kernel $(SOURCE_DIR)
 
 # Any earlier release makes way, but only once this one is known to build.
-install-dkms: all ## install everything, with DKMS to build the module for each kernel
+install-dkms: module all ## install everything, with DKMS to build the module for each kernel
 	@dkms --version >/dev/null || { echo "Install the package dkms first" >&2; exit 1; }
 	@$(if $(DESTDIR),$(error DKMS has no DESTDIR; use install-source))
 	@$(MAKE) uninstall-dkms

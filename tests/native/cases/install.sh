@@ -55,6 +55,30 @@ build_tree() {
 	exits 0 'weft0.*PORT_ACTIVE' "$BUILD/tools/weft" run -- ibv_devinfo
 }
 
+# This machine may have headers, so uname names a kernel that has none.
+plain_make() {
+	local make=(env -u MAKEFLAGS -u KDIR make -s -C "$TOP") file
+
+	enter_scratch
+	printf '#!/bin/sh\necho 0.0-bare\n' | install /dev/stdin uname
+	PATH=$PWD:$PATH
+	exits 0 "^The kernel module was left out, since /lib/modules/0.0-bare/build .*/weft run" \
+		"${make[@]}" BUILD="$BUILD"
+	"${make[@]}" --dry-run BUILD="$PWD/new" >plan
+	for file in tools/weft lib/{libweft.so,libweft-run.so,weft-daemon}; do
+		grep -qF -- "-o $PWD/new/$file " plan || fail "make would not build $file"
+	done
+
+	exits 2 '/nowhere holds no kernel headers' make_target
+	exits 2 'holds no kernel headers' "${make[@]}" --dry-run BUILD="$BUILD" install
+	exits 2 'holds no kernel headers' "${make[@]}" BUILD="$BUILD" module
+
+	mkdir -p headers/include/generated
+	echo '#define UTS_RELEASE "0.0-bare"' >headers/include/generated/utsrelease.h
+	printf 'modules:\n\t@echo kbuild ran\n' >headers/Makefile
+	exits 0 'kbuild ran' "${make[@]}" --dry-run BUILD="$BUILD" KDIR="$PWD/headers"
+}
+
 system_wide() {
 	enter_scratch
 	make_target install-tools install-device DESTDIR="$PWD"
@@ -76,5 +100,6 @@ testcase moved-tree moved_tree
 testcase tilde tilde
 testcase unusable-trees unusable_trees
 testcase build-tree build_tree
+testcase plain-make plain_make
 testcase system-wide system_wide
 testcase library library_stands_alone
