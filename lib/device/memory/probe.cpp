@@ -9,6 +9,7 @@
 #include <csignal>
 #include <utility>
 
+#include "base/old_libc.h"
 #include "base/shared_memory.h"
 #include "base/system.h"
 

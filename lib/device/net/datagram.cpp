@@ -3,6 +3,7 @@
 
 #include <netinet/udp.h>
 
+#include "base/old_libc.h"
 #include "base/system.h"
 #include "port/socket_address.h"
 

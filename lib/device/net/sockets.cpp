@@ -8,6 +8,7 @@
 
 #include <array>
 
+#include "base/old_libc.h"
 #include "port/socket_address.h"
 
 namespace weft::device {

@@ -8,6 +8,7 @@
 #include <climits>
 
 #include "base/lock.h"
+#include "base/old_libc.h"
 #include "node/node.h"
 #include "preload/next.h"
 
@@ -77,13 +78,16 @@ WEFT_INTERPOSE int dup3(int from, int to, int flags) noexcept {
 }
 
 WEFT_INTERPOSE int close_range(unsigned first, unsigned last, int flags) noexcept {
-    if (flags || first > last)
-        return WEFT_NEXT(close_range)(first, last, flags);
+    // Before 2.34, glibc has no such function.
+    const auto close_some = [flags](unsigned from, unsigned to) {
+        return static_cast<int>(to_libc(sys(SYS_close_range, from, to, flags)));
+    };
 
-    first = close_around(first, last, [](unsigned from, unsigned to) {
-        WEFT_NEXT(close_range)(from, to, 0);
-    });
-    return first <= last ? WEFT_NEXT(close_range)(first, last, 0) : 0;
+    if (flags || first > last)
+        return close_some(first, last);
+
+    first = close_around(first, last, close_some);
+    return first <= last ? close_some(first, last) : 0;
 }
 
 WEFT_INTERPOSE void closefrom(int first) noexcept {
@@ -92,5 +96,5 @@ WEFT_INTERPOSE void closefrom(int first) noexcept {
             sys(SYS_close, fd);
     });
 
-    WEFT_NEXT(closefrom)(static_cast<int>(rest));
+    close_from(static_cast<int>(rest));
 }

@@ -15,6 +15,7 @@
 using weft::device::at_path;
 using weft::device::fail_with;
 using weft::device::is_null;
+using weft::device::Next;
 using weft::device::Role;
 using weft::device::role_of;
 using weft::device::sys;
@@ -94,26 +95,39 @@ int stat_path(int directory, const char* path, int flags, Status* status, OnHost
     });
 }
 
+// Before 2.33, glibc's shared library has no stat() or its like, so the kernel is asked instead.
+int kernel_stat(int directory, const char* path, struct stat* status, int flags) {
+    return static_cast<int>(syscall(SYS_newfstatat, directory, path, status, flags));
+}
+
 }  // namespace
 
 WEFT_INTERPOSE int stat(const char* path, struct stat* status) noexcept {
-    return stat_path(AT_FDCWD, path, 0, status,
-                     [&](const char* host) { return WEFT_NEXT(stat)(host, status); });
+    return stat_path(AT_FDCWD, path, 0, status, [&](const char* host) {
+        return Next<"stat">::is_found() ? WEFT_NEXT(stat)(host, status)
+                                        : kernel_stat(AT_FDCWD, host, status, 0);
+    });
 }
 
 WEFT_INTERPOSE int lstat(const char* path, struct stat* status) noexcept {
-    return stat_path(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, status,
-                     [&](const char* host) { return WEFT_NEXT(lstat)(host, status); });
+    return stat_path(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, status, [&](const char* host) {
+        return Next<"lstat">::is_found() ? WEFT_NEXT(lstat)(host, status)
+                                         : kernel_stat(AT_FDCWD, host, status, AT_SYMLINK_NOFOLLOW);
+    });
 }
 
 WEFT_INTERPOSE int fstat(int fd, struct stat* status) noexcept {
-    return correct(WEFT_NEXT(fstat)(fd, status), fd, status);
+    const int result = Next<"fstat">::is_found() ? WEFT_NEXT(fstat)(fd, status)
+                                                 : static_cast<int>(syscall(SYS_fstat, fd, status));
+
+    return correct(result, fd, status);
 }
 
 WEFT_INTERPOSE int fstatat(int directory, const char* path, struct stat* status,
                            int flags) noexcept {
     return stat_path(directory, path, flags, status, [&](const char* host) {
-        return WEFT_NEXT(fstatat)(directory, host, status, flags);
+        return Next<"fstatat">::is_found() ? WEFT_NEXT(fstatat)(directory, host, status, flags)
+                                           : kernel_stat(directory, host, status, flags);
     });
 }
 

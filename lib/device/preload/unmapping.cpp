@@ -8,6 +8,7 @@
 #include <cstdarg>
 #include <cstdlib>
 
+#include "base/old_libc.h"
 #include "base/shared_memory.h"
 #include "memory/extent.h"
 #include "preload/next.h"

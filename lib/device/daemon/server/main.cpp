@@ -9,6 +9,7 @@
 #include <csignal>
 
 #include "base/lock.h"
+#include "base/old_libc.h"
 #include "base/system.h"
 #include "daemon/server/server.h"
 
@@ -39,7 +40,7 @@ PrivateFd replace_descriptors() {
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
 
-    closefrom(STDOUT_FILENO);
+    close_from(STDOUT_FILENO);
     PrivateFd listener(STDIN_FILENO);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         open("/dev/null", O_RDWR);
