@@ -1,13 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# The ways onto a machine: plainly, through DKMS, or as Debian packages.
+# The ways onto a machine: plainly, through DKMS, as Debian packages, or as an archive.
 
 SOURCE_DIR = $(DESTDIR)/usr/src/weft-$(VERSION)
 DEB_TREE = $(BUILD)/deb/weft-$(VERSION)
 DEB_PACKAGES := $(BUILD_PACKAGES) build-essential debhelper dh-dkms fakeroot
 
 .PHONY: install install-module install-provider install-tools install-device install-user \
-	install-source install-dkms deb
+	install-source install-dkms deb dist
 
 install: install-module install-provider install-tools install-device ## install everything, under DESTDIR if it is set
 
@@ -86,5 +86,11 @@ deb: ## build Debian packages into build/deb
 	cd $(DEB_TREE) && env -u MAKEFLAGS -u BUILD dpkg-buildpackage --build=binary --no-sign
 	rm -rf $(DEB_TREE) $(BUILD)/deb/*-dbgsym_*
 	@ls $(BUILD)/deb/*.deb
+
+dist: MACHINE := x86_64
+dist: ## pack "weft run" into build/dist, for any x86-64 Linux with glibc 2.28 (needs micromamba)
+
+dist:
+	@BUILD=$(abspath $(BUILD)) VERSION=$(VERSION) scripts/dist $(MACHINE) $(SUBMAKE_FLAGS)
 
 include scripts/uninstall.mk

@@ -3,7 +3,9 @@
 # The weft command.
 
 TOOL := $(BUILD)/tools/weft
-TOOL_SOURCES := $(wildcard tools/*.cpp tools/*/*.cpp)
+# "weft doctor" examines the module with libkmod. "make dist" does without, since it has no static form.
+WITH_KMOD := 1
+TOOL_SOURCES := $(filter-out $(if $(WITH_KMOD),,tools/doctor/kernel.cpp),$(wildcard tools/*.cpp tools/*/*.cpp))
 TOOL_OBJECTS := $(TOOL_SOURCES:%.cpp=$(BUILD)/%.o)
 # The switch takes its frames, transport headers and ICRC from the core.
 TOOL_CORE_OBJECTS := $(patsubst %.c,$(BUILD)/tools/%.o,\
@@ -11,10 +13,10 @@ TOOL_CORE_OBJECTS := $(patsubst %.c,$(BUILD)/tools/%.o,\
 FABRIC_OBJECTS := $(filter $(BUILD)/tools/fabric/% %/host.o %/ip.o,$(TOOL_OBJECTS)) \
 	$(TOOL_CORE_OBJECTS)
 CAPTURE_OBJECTS := $(addprefix $(BUILD)/tools/debug/,frames.o pcap_file.o)
-TOOL_LIBRARIES := fmt libevent_core libevent_openssl libibmad libibverbs libkmod libnl-genl-3.0 \
-	librdmacm openssl zlib
-TOOL_CPPFLAGS = $(patsubst -I%,-isystem %,$(shell pkgconf --cflags $(TOOL_LIBRARIES))) \
-	-DVERSION='"$(VERSION)"' -DPROVIDER_DIR='"$(PROVIDER_DIR)"'
+TOOL_LIBRARIES := fmt libevent_core libevent_openssl libibmad libibverbs libnl-genl-3.0 librdmacm \
+	openssl zlib $(if $(WITH_KMOD),libkmod)
+TOOL_INCLUDES = $(patsubst -I%,-isystem %,$(shell pkgconf --cflags $(TOOL_LIBRARIES)))
+TOOL_CPPFLAGS = $(TOOL_INCLUDES) -DVERSION='"$(VERSION)"' -DPROVIDER_DIR='"$(PROVIDER_DIR)"'
 TOOL_LIBS = -Wl,--as-needed $(shell pkgconf --libs $(TOOL_LIBRARIES))
 CXX_SOURCES += $(TOOL_SOURCES)
 
@@ -26,6 +28,7 @@ $(addprefix $(BUILD)/tools/,host.o debug/frames.o doctor/query.o fabric/packet.o
 # Nothing in these is hot, and optimising their libraries would take longer than all the rest.
 $(filter-out $(FABRIC_OBJECTS) $(CAPTURE_OBJECTS),$(TOOL_OBJECTS)): private override CXXFLAGS += -O0 -g1
 $(BUILD)/tools/main.o: dkms.conf
+$(BUILD)/tools/doctor/doctor.o: private override CPPFLAGS += $(if $(WITH_KMOD),,-DWITHOUT_KMOD)
 
 $(TOOL_CORE_OBJECTS): $(BUILD)/tools/%.o: %.c
 	@mkdir -p $(@D)

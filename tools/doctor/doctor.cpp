@@ -31,8 +31,13 @@ void check_netns_mode(Report& report, const Devices& visible) {
 }
 
 void check_kernel_devices(Report& report, const std::string& netns) {
+#ifdef WITHOUT_KMOD
+    report.advise("module", "this build is for \"weft run\", and cannot check the module",
+                  "to check that device instead, run: weft run -- weft doctor");
+#else
     // A namespace's own /sys lacks what is mounted below the host's.
     check_kernel(report);
+#endif
     if (report.failures())
         report.note("run", "programs of this host can do without the module: weft run -- PROGRAM");
     check_rdma_limits(report);
