@@ -6,8 +6,11 @@ SOURCE_DIR = $(DESTDIR)/usr/src/weft-$(VERSION)
 DEB_TREE = $(BUILD)/deb/weft-$(VERSION)
 DEB_PACKAGES := $(BUILD_PACKAGES) build-essential debhelper dh-dkms fakeroot
 
-.PHONY: install install-module install-provider install-tools install-device install-user \
+.PHONY: build-packages install install-module install-provider install-tools install-device install-user \
 	install-source install-dkms deb dist
+
+build-packages:
+	@scripts/need $(BUILD_PACKAGES)
 
 install: install-module install-provider install-tools install-device ## install everything, under DESTDIR if it is set
 

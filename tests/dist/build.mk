@@ -13,7 +13,7 @@ run_dist_cases = BUILD=$(DIST_TEST) LOGS=$(abspath $(BUILD))/logs/$@ KERNELS= NA
 	ARCHIVE=$(call archive_for,$(2)) TESTS='$(or $(value TESTS),$(3))' scripts/test
 DIST_CASES := $(CURDIR)/tests/dist/cases
 
-.PHONY: test-dist
+.PHONY: test-dist test-action
 
 test-dist: dist ## test that archive on glibc 2.28, and on an old and a new Debian (needs micromamba)
 	@scripts/need mmdebstrap bubblewrap busybox-static binutils gcc procps iproute2 jq ibverbs-utils \
@@ -25,3 +25,11 @@ test-dist: dist ## test that archive on glibc 2.28, and on an old and a new Debi
 	@rm -rf $(DIST_TEST)/user && mkdir $(DIST_TEST)/user
 	@tar -xf $(call archive_for,x86_64) -C $(DIST_TEST)/user --strip-components=1
 	@$(call run_dist_cases,$(DIST_CASES):$(NATIVE_CASES),x86_64,/(archive|programs|sysfs)/)
+
+test-action: dist ## test the GitHub Action, and the lines for other kinds of CI (needs micromamba)
+	@scripts/need $(BUILD_PACKAGES) mmdebstrap bubblewrap git iproute2 python3-yaml ibverbs-utils \
+		rdmacm-utils
+	@$(call link_to,newest,tests/dist/system $(NEWEST_DEBIAN))
+	@$(call link_to,actionlint,scripts/conda actionlint-1.7)
+	@$(MAKE) $(SUBMAKE_FLAGS) tools device
+	@$(call run_dist_cases,$(DIST_CASES),x86_64,/action/)
