@@ -7,7 +7,7 @@ DEB_TREE = $(BUILD)/deb/weft-$(VERSION)
 DEB_PACKAGES := $(BUILD_PACKAGES) build-essential debhelper dh-dkms fakeroot
 
 .PHONY: build-packages install install-module install-provider install-tools install-device install-user \
-	install-source install-dkms deb dist
+	install-source install-dkms deb dist conda
 
 build-packages:
 	@scripts/need $(BUILD_PACKAGES)
@@ -95,5 +95,12 @@ dist: ## pack "weft run" into build/dist, for any x86-64 Linux with glibc 2.28 (
 
 dist:
 	@BUILD=$(abspath $(BUILD)) VERSION=$(VERSION) scripts/dist $(MACHINE) $(SUBMAKE_FLAGS)
+
+conda: dist ## repack that archive as a conda package, in build/conda (needs micromamba)
+	@rm -rf $(BUILD)/conda
+	@tools=$$(scripts/conda rattler-build-0.63) && PATH=$$tools/bin:$$PATH WEFT_VERSION=$(VERSION) \
+		WEFT_TREE=$(abspath $(BUILD))/dist-x86_64/weft-$(VERSION) rattler-build build \
+		--recipe conda/recipe.yaml --channel conda-forge --output-dir $(BUILD)/conda
+	@ls $(BUILD)/conda/linux-64/*.conda
 
 include scripts/uninstall.mk

@@ -13,7 +13,7 @@ run_dist_cases = BUILD=$(DIST_TEST) LOGS=$(abspath $(BUILD))/logs/$@ KERNELS= NA
 	ARCHIVE=$(call archive_for,$(2)) TESTS='$(or $(value TESTS),$(3))' scripts/test
 DIST_CASES := $(CURDIR)/tests/dist/cases
 
-.PHONY: test-dist test-action
+.PHONY: test-dist test-action test-conda
 
 test-dist: dist ## test that archive on glibc 2.28, and on an old and a new Debian (needs micromamba)
 	@scripts/need mmdebstrap bubblewrap busybox-static binutils gcc procps iproute2 jq ibverbs-utils \
@@ -33,3 +33,11 @@ test-action: dist ## test the GitHub Action, and the lines for other kinds of CI
 	@$(call link_to,actionlint,scripts/conda actionlint-1.7)
 	@$(MAKE) $(SUBMAKE_FLAGS) tools device
 	@$(call run_dist_cases,$(DIST_CASES),x86_64,/action/)
+
+test-conda: conda ## install that package beside MVAPICH, and run a job (needs micromamba)
+	@scripts/need binutils iproute2
+	@rm -rf $(DIST_TEST)/environment
+	@bash -c 'source scripts/common.sh && micromamba create --quiet --yes --root-prefix "$$CACHE/conda/.root" \
+		--prefix $(DIST_TEST)/environment --override-channels --channel $(abspath $(BUILD))/conda \
+		--channel conda-forge weft=$(VERSION) mvapich=4.1'
+	@$(call run_dist_cases,$(DIST_CASES),x86_64,/conda/)
