@@ -139,7 +139,8 @@ run: export GUEST_COMMAND = $(value CMD)
 run: ## run CMD='...' in that guest, and fail if it does
 	@$(if $(value CMD),,$(error Say what to run: make run CMD='ibv_devinfo'))
 	@scripts/need $(GUEST_PACKAGES)
-	@$(MAKE) $(SUBMAKE_FLAGS) guest-files KERNELS=$(KERNEL)
+	@BUILD=$(abspath $(BUILD)) scripts/stage-once $(KERNEL) \
+		$(MAKE) $(SUBMAKE_FLAGS) guest-files KERNELS=$(KERNEL)
 	@$(SESSION) -o $(BUILD)/logs/run -t 0 tests/guest/session "$$GUEST_COMMAND"
 
 test: ## run the tests, here and in guests

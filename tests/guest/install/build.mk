@@ -11,4 +11,5 @@ test-packages: deb ## check the Debian packages, and that uninstall leaves nothi
 test-downstream: ## check that another project can run its tests with "make run", and a container
 	@scripts/need $(GUEST_PACKAGES) podman crun netavark iptables
 	@$(MAKE) $(SUBMAKE_FLAGS) guest-files KERNELS=$(KERNEL)
-	@BUILD=$(abspath $(BUILD)) KERNELS= scripts/test tests/guest/install/downstream
+	@BUILD=$(abspath $(BUILD)) KERNELS= KERNEL=$(KERNEL) scripts/test \
+		$(addprefix tests/guest/install/,cached-build downstream)
