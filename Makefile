@@ -89,7 +89,7 @@ clean: ## remove what was built
 
 help: ## list the targets and variables
 	@echo Targets:
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile $(filter %.mk,$(MAKEFILE_LIST)) | \
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile $(filter %.mk,$(MAKEFILE_LIST)) | \
 		expand -t 18 | sed 's/^/  /'
 	@echo Variables:
 	@sed -n 's/^\([A-Z_]*\) [:?]=.*## /\1\t/p' Makefile $(filter %.mk,$(MAKEFILE_LIST)) | \
