@@ -28,7 +28,7 @@ test-dist: dist ## test that archive on glibc 2.28, and on an old and a new Debi
 
 test-action: dist ## test the GitHub Action, and the lines for other kinds of CI (needs micromamba)
 	@scripts/need $(BUILD_PACKAGES) mmdebstrap bubblewrap git iproute2 python3-yaml ibverbs-utils \
-		rdmacm-utils
+		rdmacm-utils podman crun catatonit
 	@$(call link_to,newest,tests/dist/system $(NEWEST_DEBIAN))
 	@$(call link_to,actionlint,scripts/conda actionlint-1.7)
 	@$(MAKE) $(SUBMAKE_FLAGS) tools device

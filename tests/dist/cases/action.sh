@@ -81,6 +81,27 @@ print(*yaml.safe_load(sys.stdin)["rdma-tests"]["script"], sep="\n")')
 	exits 0 "$DATA_MOVED" inside newest sh -ec "$script"
 }
 
+# The user has no subordinate ids, whatever this machine gives to the same number.
+dockerfile() {
+	enter_scratch
+	cp "$ARCHIVE" .
+	lines_of 'A Dockerfile' >Dockerfile
+	tar -cf image.tar --owner=0 --group=0 --transform 's,^move-data$,rdma-tests,' \
+		-C "$BUILD/newest" . -C "${MOVE_DATA%/*}" move-data
+	exits 0 "$DATA_MOVED" unshare --map-root-user --mount --cgroup sh -ec '
+		mount --bind /dev/null /etc/subuid
+		mount --bind /dev/null /etc/subgid
+		mount -t cgroup2 -o ro none /sys/fs/cgroup
+		exec unshare --map-user=1000 --map-group=1000 sh -ec "$1"' sh '
+		mkdir /run/user
+		export XDG_RUNTIME_DIR=/run/user
+		podman="podman --storage-driver vfs --events-backend none --cgroup-manager cgroupfs"
+		$podman import --quiet image.tar your-image
+		$podman build --quiet --pull-never --layers=false --network none --tag your-image-with-weft .
+		$podman run --rm --pull never --init --cgroups disabled --network none --cap-drop ALL \
+			--security-opt no-new-privileges your-image-with-weft'
+}
+
 wsl() {
 	exits 0 "$DATA_MOVED" inside newest sh -ec "$(lines_of WSL | grep -v '^sudo apt ')"
 }
@@ -89,4 +110,5 @@ testcase lint lint
 TIMEOUT=300 testcase from-archive from_archive
 TIMEOUT=600 testcase from-source from_source
 testcase gitlab gitlab
+TIMEOUT=300 testcase dockerfile dockerfile
 testcase wsl wsl
