@@ -88,8 +88,10 @@ Link* Visit::poll() {
 }
 
 Packet Visit::peek_ring() {
-    const Packet packet = source_ ? source_->peek() : Packet{};
+    if (!source_)
+        return {};
 
+    const Packet packet = source_->peek();
     if (!packet || (packet.flags & kOneSided && runner_ == Runner::kProgram))
         return {};
     if (injector && weft_injector_cuts(injector, qp->qpn, packet.path->source.data())) [[unlikely]]
