@@ -42,6 +42,8 @@ check_archive() {
 		((${newest#*.} <= 28)) || fail "$file needs $newest"
 	done
 	exits 1 '^$' grep -E ' (nl_|nla_|SSL_|_Z)' < <(nm -D --defined-only "$top/bin/weft")
+	# Nothing may name the builder's cache.
+	exits 1 '^$' grep -rlF /weft/conda/ "$top"
 	# The host's rdma-core is its own affair, so the archive must not point at another.
 	exits 1 '^$' grep -E 'RPATH|RUNPATH' < <(readelf -d "$top"/{bin/weft,lib/weft/*})
 }
