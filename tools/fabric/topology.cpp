@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "topology.h"
 
+#include <weft/identity.h>
+
 #include <fmt/core.h>
 
 namespace weft::fabric {
 namespace {
 
 constexpr size_t kPortsPerLeaf = 128;
-constexpr uint64_t kGuidPrefix = 0x065746ULL << 40;
+constexpr uint64_t kGuidPrefix = uint64_t{WEFT_VENDOR_ID} << 40;
 
 }  // namespace
 
