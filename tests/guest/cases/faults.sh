@@ -122,8 +122,9 @@ LONG=1 testcase root-quota between_hosts faults_test 'Quota.EvenRoot*'
 LONG=1 testcase two-to-one-1-percent two_to_one 1% 3
 LONG=1 testcase two-to-one-10-percent two_to_one 10% 3
 EXTRA=1 TIMEOUT=120 testcase churn between_hosts churn 200
-ONCE=1 TIMEOUT=120 testcase 1000-qps many_qps 1000
+# A boot of its own, since slabs that other cases left half empty make the first QPs look cheap.
+BOOT=slab_nomerge ONCE=1 TIMEOUT=120 testcase 1000-qps many_qps 1000
+BOOT=slab_nomerge LONG=1 TIMEOUT=300 testcase 10000-qps many_qps 10000
 LONG=1 TIMEOUT=120 testcase slow-link many_qps_on_slow_link
 LONG=1 TIMEOUT=120 testcase paused-crowd many_qps_through_a_pause
-LONG=1 TIMEOUT=300 testcase 10000-qps many_qps 10000
 LONG=1 TIMEOUT=180 testcase sweep sweep

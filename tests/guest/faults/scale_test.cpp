@@ -125,7 +125,7 @@ struct Crowd : TwoHosts {
 };
 
 TEST_F(Crowd, AllMoveDataAndThenCostNothing) {
-    // The first QPs look cheap, as they fill the slabs that earlier tests left part empty.
+    // The first QPs look cheap, as they fill the slabs that were part empty.
     grow_by(count / 10);
     const double early = grow_by(count / 10);
     grow_by(count - 3 * (count / 10));
