@@ -10,7 +10,6 @@ PROVIDER_DIR ?= /usr/lib/$(shell $(CXX) -print-multiarch)/libibverbs## where lib
 WIRESHARK_DIR ?= $(dir $(PROVIDER_DIR))wireshark/plugins## where Wireshark finds Lua dissectors
 KERNEL := 6.12## the guest's kernel: 6.1, 6.12, 7.x, rt, kasan, kcsan or a kernel directory
 KERNELS := 6.1 6.12## the kernels that test and lint use
-MODE := roce## the mode in shell and run: roce, ib or iwarp
 TESTS :=## a regular expression that selects tests by name
 SKIP :=## a regular expression for cases that test leaves out
 ROWS :=## a regular expression that selects rows of the benchmark
@@ -98,9 +97,8 @@ help: ## list the targets and variables
 # The targets below install packages first, so they build in a make of their own.
 SUBMAKE_FLAGS = -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 GUEST = scripts/guest -k $(KERNEL) -e BUILD=$(abspath $(BUILD))
-SESSION = $(if $(filter roce ib iwarp,$(MODE)),,$(error MODE is roce, ib or iwarp))$(GUEST) -e MODE=$(MODE)
 
-.PHONY: guest-files guest-provider test-programs demo shell run test test-all test-harness
+.PHONY: guest-files guest-provider test-programs demo test test-all test-harness
 
 # Guests take Weft from what install stages, with a module for each of KERNELS.
 # Its debugging data would make every load slow.
@@ -126,22 +124,7 @@ demo: ## move data with "weft run", and then with the module in a throwaway gues
 	@echo "Booting a guest"
 	@$(GUEST) -o $(BUILD)/logs/demo tests/guest/demo
 
-shell: ## open a prompt in that guest, with both devices up
-	@scripts/need $(GUEST_PACKAGES)
-	@$(MAKE) $(SUBMAKE_FLAGS) guest-files KERNELS=$(KERNEL)
-	@echo "Booting a guest"
-	@$(SESSION) -o $(BUILD)/logs/shell -t 0 -i tests/guest/session
-
-# Through the environment and unexpanded, so that quotes and dollars reach the guest as typed.
-unexport CMD
-run: MAKEOVERRIDES := BUILD=$(BUILD)
-run: export GUEST_COMMAND = $(value CMD)
-run: ## run CMD='...' in that guest, and fail if it does
-	@$(if $(value CMD),,$(error Say what to run: make run CMD='ibv_devinfo'))
-	@scripts/need $(GUEST_PACKAGES)
-	@BUILD=$(abspath $(BUILD)) scripts/stage-once $(KERNEL) \
-		$(MAKE) $(SUBMAKE_FLAGS) guest-files KERNELS=$(KERNEL)
-	@$(SESSION) -o $(BUILD)/logs/run -t 0 tests/guest/session "$$GUEST_COMMAND"
+include scripts/session.mk
 
 test: ## run the tests, here and in guests
 	@scripts/need $(TEST_PACKAGES)

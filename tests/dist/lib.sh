@@ -9,15 +9,6 @@ source "$TOP/tests/native/launcher/lib.sh"
 MOVE_DATA=$TOP/tests/dist/move-data
 DATA_MOVED='The data crossed weft0'
 
-# lines_of HEADING: prints the first block of code under that heading of the page about tests.
-lines_of() {
-	awk -v heading="### $1" '
-		$0 == heading { is_under = 1 }
-		is_under && sub(/^    /, "") { print; found = 1; next }
-		found { exit }
-		END { exit !found }' "$TOP/Documentation/your-tests.md"
-}
-
 # inside SYSTEM [BWRAP_OPTION]... COMMAND...: runs it there, in a /tmp that has only the archive
 # and ./rdma-tests.
 inside() {

@@ -5,21 +5,26 @@
 # one RDMA device. With $MODE set to ib, two_hosts and bridged_hosts make the
 # InfiniBand hosts of fabric/subnet.sh. With iwarp, Weft's devices are iWARP.
 
-declare -A IP4=([a]=192.0.2.1 [b]=192.0.2.2 [c]=192.0.2.3 [d]=192.0.2.4)
-declare -A IP6=([a]=2001:db8::1 [b]=2001:db8::2 [c]=2001:db8::3 [d]=2001:db8::4)
+declare -A IP4=([a]=192.0.2.1 [b]=192.0.2.2 [c]=192.0.2.3 [d]=192.0.2.4
+	[e]=192.0.2.5 [f]=192.0.2.6 [g]=192.0.2.7 [h]=192.0.2.8)
+declare -A IP6=([a]=2001:db8::1 [b]=2001:db8::2 [c]=2001:db8::3 [d]=2001:db8::4
+	[e]=2001:db8::5 [f]=2001:db8::6 [g]=2001:db8::7 [h]=2001:db8::8)
 declare -A DEVICE=() INTERFACE=()
 MODE=${MODE:-roce}
 # The folder in which these helpers find the devices of all hosts.
 DEVICES=/sys/class/infiniband
+# The folder of the hosts' UTS namespaces, for those that have a host name.
+HOST_NAMES=/run/uts
 
 # on HOST COMMAND...
 on() {
-	if is_run_host "$1"; then (exec_under_run "$@"); else ip netns exec "$@"; fi
+	(exec_on "$@")
 }
 
 # The same in place of this shell, so that a job's process is the command's.
 exec_on() {
 	! is_run_host "$1" || exec_under_run "$@"
+	[[ ! -e $HOST_NAMES/$1 ]] || set -- "$1" nsenter "--uts=$HOST_NAMES/$1" "${@:2}"
 	exec ip netns exec "$@"
 }
 
@@ -88,18 +93,26 @@ send_single_packets() {
 	ip netns exec "$1" ethtool -K eth0 tx-udp-segmentation off tx-gso-list off
 }
 
+add_switch() {
+	ip netns add switch
+	ip -n switch link add bridge0 up type bridge
+}
+
+plug_into_switch() {
+	ip -n switch link add "to_$1" up master bridge0 mtu "${MTU:-1500}" type veth \
+		peer "${INTERFACE[$1]}" netns "$1" mtu "${MTU:-1500}"
+}
+
 # bridged_hosts HOST...: makes Weft hosts around a bridge in the namespace
 # "switch", whose ports are named to_HOST.
 bridged_hosts() {
 	local host
 
 	[[ $MODE != ib ]] || { subnet_hosts "$@"; return; }
-	ip netns add switch
-	ip -n switch link add bridge0 up type bridge
+	add_switch
 	for host; do
 		add_namespace "$host" weft
-		ip -n switch link add "to_$host" up master bridge0 mtu "${MTU:-1500}" type veth \
-			peer eth0 netns "$host" mtu "${MTU:-1500}"
+		plug_into_switch "$host"
 	done
 	bring_up "$@"
 }
@@ -255,13 +268,17 @@ gid_index() {
 	return 1
 }
 
+# is_rxe DEVICE
+is_rxe() {
+	[[ -e $DEVICES/$1/ports/1/hw_counters/sent_pkts ]]
+}
+
 # counter DEVICE NAME
 counter() {
 	local name=$2 value
 
 	[[ $1 != run_* ]] || { run_counter "${1#run_}" "$2"; return; }
-	[[ $1 != rxe_* || $name != tx_packets ]] || name=sent_pkts
-	[[ $1 != rxe_* || $name != rx_packets ]] || name=rcvd_pkts
+	if is_rxe "$1"; then name=${name/tx_packets/sent_pkts} name=${name/rx_packets/rcvd_pkts}; fi
 	read -r value <"$DEVICES/$1/ports/1/hw_counters/$name" && echo "$value"
 }
 

@@ -63,6 +63,23 @@ expect_match() {
 	[[ $2 =~ $1 ]] || fail "nothing matches '$1' in: $2"
 }
 
+# lines_of PAGE HEADING [NUMBER]: prints the first block of code under a heading of the manual, or a later one.
+lines_of() {
+	awk -v heading="$2" -v wanted="${3:-1}" '
+		sub(/^#+ /, "") { is_under = $0 == heading; next }
+		!is_under { next }
+		!sub(/^    /, "") { in_block = 0; next }
+		!in_block { in_block = 1; block++ }
+		block == wanted { print }
+		END { exit block < wanted }' "$TOP/Documentation/$1.md"
+}
+
+prepare_for_rdma() {
+	ulimit -l unlimited
+	# New interfaces skip the seconds of duplicate address detection.
+	sysctl -qe net.core.devconf_inherit_init_net=1 net.ipv6.conf.default.accept_dad=0
+}
+
 # Installs what "make install" staged, so that libibverbs and modprobe find Weft.
 install_weft() {
 	local needs
@@ -75,9 +92,7 @@ install_weft() {
 		"insmod ${WEFT_MODULE@Q} \$CMDLINE_OPTS" >/run/modprobe.d/weft.conf
 	echo 'alias rdma-link-weft* weft' >>/run/modprobe.d/weft.conf
 	modprobe -a weft veth
-	ulimit -l unlimited
-	# New namespaces skip the seconds of duplicate address detection.
-	sysctl -qe net.core.devconf_inherit_init_net=1 net.ipv6.conf.default.accept_dad=0
+	prepare_for_rdma
 }
 
 # Prints the lines of a kernel log that report a bug, and fails if there are none.

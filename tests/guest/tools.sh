@@ -87,7 +87,7 @@ crossing() {
 	for check in "${goals[@]}"; do
 		read -r device name least <<<"$check"
 		expect_counter "$device" "$name" -ge "$least"
-		[[ $device != weft_* && $device != run_* ]] || expect_counter "$device" $crc -eq 0
+		[[ $device != weft_* && $device != run_* ]] || is_rxe "$device" || expect_counter "$device" $crc -eq 0
 	done
 }
 
@@ -186,7 +186,7 @@ multicast_pair() {
 
 	READY=has_joined start_server stdbuf -oL mckey "${common[@]}" -b "${IP4[$SERVER]}" -C $count
 	# The sender exits without waiting for completions, and rxe drops what it has not sent by then.
-	[[ ${DEVICE[$CLIENT]} != rxe_* ]] || count=500
+	! is_rxe "${DEVICE[$CLIENT]}" || count=500
 	run_client mckey "${common[@]}" -b "${IP4[$CLIENT]}" -C $count -s
 }
 

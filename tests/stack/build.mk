@@ -10,7 +10,7 @@ STACK_PACKAGES = $(TEST_PACKAGES) libgloo-dev
 STACK_PACKAGES += libaio1 liblz4-1 libpmem1
 LINT_PACKAGES += libgloo-dev
 STACK_SOURCES := tests/stack/scalable_test.cpp tests/stack/gloo_test.cpp
-STACK_PROGRAMS := $(addprefix $(STACK)/,scalable-test mpich-test gloo-test)
+STACK_PROGRAMS := $(addprefix $(STACK)/,scalable-test mpich-test ucc-test gloo-test)
 CXX_SOURCES += $(STACK_SOURCES)
 
 # The cases find each environment by a link, since a guest cannot tell where the cache is.
@@ -30,7 +30,7 @@ test-stack: ## test Intel MPI, psm3, Java, MPICH and other large programs (needs
 		CASES=$(CURDIR)/tests/stack/cases LOGS=$(abspath $(BUILD))/logs/stack \
 		NATIVE_CASES=$(CURDIR)/tests/stack/native scripts/test
 
-stack-files: $(STACK_LINKS) $(STACK_PROGRAMS) $(BUILD)/tests/mpi-test $(STACK)/unpacked/complete
+stack-files: $(STACK_LINKS) $(STACK_PROGRAMS) $(STACK)/unpacked/complete
 	@$(MAKE) example-ofi JAVAC=$(STACK)/java/bin/javac
 
 $(STACK_LINKS) $(STACK)/nccl:
@@ -54,5 +54,9 @@ $(STACK)/gloo-test: $(BUILD)/tests/stack/gloo_test.o
 $(STACK)/mpich-test: tests/guest/mpi/mpi_test.cpp | $(STACK)/mpich
 	$(CXX) $(CPPFLAGS) $(CXXFLAGS) -O1 -g1 $(LDFLAGS) -DMPICH_SKIP_MPICXX -isystem $(STACK)/mpich/include \
 		-o $@ $< -L$(STACK)/mpich/lib -Wl,-rpath,$(abspath $(STACK))/mpich/lib -lmpi
+
+# Debian's Open MPI has the same ABI, and so serves to compile it.
+$(STACK)/ucc-test: $(BUILD)/tests/guest/mpi/mpi_test.o | $(STACK)/ucc
+	$(CXX) $(LDFLAGS) -o $@ $^ -L$(STACK)/ucc/lib -Wl,-rpath,$(abspath $(STACK))/ucc/lib -lmpi
 
 include tests/stack/nccl/build.mk

@@ -42,7 +42,6 @@ mpi4py() {
 }
 
 # ucc LAUNCHER...: Open MPI's own messages avoid the device, so all that it carries is UCC's.
-# Debian's Open MPI has the same ABI, and built the program.
 ucc() {
 	local output
 
@@ -50,7 +49,6 @@ ucc() {
 	# In each of two all-to-alls, a rank gets a large block from each other.
 	output=$(each_receives $((2 * (RANKS - 1) * 160000)) "$@" --bind-to none \
 		--mca coll_ucc_enable 1 --mca coll_ucc_priority 100 --mca pml ob1 --mca btl sm,tcp,self \
-		--mca osc ^ucx -x UCX_TLS=rc_verbs,ud_verbs,self -x UCC_TLS=ucp,self \
-		-x "LD_LIBRARY_PATH=$CONDA_PREFIX/lib" "$BUILD/tests/mpi-test")
+		--mca osc ^ucx -x UCX_TLS=rc_verbs,ud_verbs,self -x UCC_TLS=ucp,self "$STACK/ucc-test")
 	expect_match "$RANKS ranks found their data right" "$output"
 }

@@ -41,7 +41,7 @@ lint() {
 	enter_project
 	git init -q
 	mkdir -p .github/workflows
-	lines_of 'GitHub Actions' >.github/workflows/tests.yml
+	lines_of your-tests 'GitHub Actions' >.github/workflows/tests.yml
 	grep -q 'uses: ./weft$' .github/workflows/tests.yml
 	"$BUILD/actionlint/bin/actionlint"
 	# This shows that it has read action.yml.
@@ -76,7 +76,7 @@ from_source() {
 gitlab() {
 	local script
 
-	script=$(lines_of GitLab | /usr/bin/python3 -c 'import sys, yaml
+	script=$(lines_of your-tests GitLab | /usr/bin/python3 -c 'import sys, yaml
 print(*yaml.safe_load(sys.stdin)["rdma-tests"]["script"], sep="\n")')
 	exits 0 "$DATA_MOVED" inside newest sh -ec "$script"
 }
@@ -85,7 +85,7 @@ print(*yaml.safe_load(sys.stdin)["rdma-tests"]["script"], sep="\n")')
 dockerfile() {
 	enter_scratch
 	cp "$ARCHIVE" .
-	lines_of 'A Dockerfile' >Dockerfile
+	lines_of your-tests 'A Dockerfile' >Dockerfile
 	tar -cf image.tar --owner=0 --group=0 --transform 's,^move-data$,rdma-tests,' \
 		-C "$BUILD/newest" . -C "${MOVE_DATA%/*}" move-data
 	exits 0 "$DATA_MOVED" unshare --map-root-user --mount --cgroup sh -ec '
@@ -103,7 +103,7 @@ dockerfile() {
 }
 
 wsl() {
-	exits 0 "$DATA_MOVED" inside newest sh -ec "$(lines_of WSL | grep -v '^sudo apt ')"
+	exits 0 "$DATA_MOVED" inside newest sh -ec "$(lines_of your-tests WSL | grep -v '^sudo apt ')"
 }
 
 testcase lint lint

@@ -3,24 +3,18 @@
 #
 # What "make run" and "make shell" give.
 
-# The rest of the guest's cases need the shared mode, and so no namespace but the first.
-leave_session() {
-	# shellcheck source=/dev/null
-	source /run/session.sh
-	[[ $MODE != ib ]] || kill "${AGENT[@]}" "${SWITCH[@]}" "${MANAGER[@]}"
-	umount /run/sysfs/*
-	ip link delete eth0
-	ip -all netns delete
-	wait_for rdma system set netns shared 2>/dev/null
-}
+# shellcheck source=tests/guest/session/lib.sh
+source "$TOP/tests/guest/session/lib.sh"
 
-# Runs inside the session. No program is told which device to use.
+# No program is told which device to use.
 use_both_hosts() {
 	local host before
 
 	for host in a b; do
 		expect_match "^weft_$host\$" "$(on $host ibv_devices | awk 'NR > 2 { print $1 }')"
+		expect_match "^$host weft_$host\$" "$(ssh -x $host 'echo $(hostname) $(ls /sys/class/infiniband)')"
 	done
+	expect_match '^a$' "$(hostname)"
 	expect_match 'hca_id:\s+weft_a' "$(ibv_devinfo)"
 
 	before=$(</sys/class/net/eth0/statistics/tx_bytes)
@@ -29,7 +23,7 @@ use_both_hosts() {
 		crossing 400 0 run_client ib_send_bw -R -F -s 4096 -n 100 "${IP4[b]}"
 	else
 		start_server ibv_rc_pingpong -g 0 -n 100
-		crossing 400 400 run_client ibv_rc_pingpong -g 0 -n 100 "${IP4[b]}"
+		crossing 400 400 run_client ibv_rc_pingpong -g 0 -n 100 b
 	fi
 	(($(</sys/class/net/eth0/statistics/tx_bytes) - before >= 409600)) || fail "the link was not used"
 
@@ -37,11 +31,27 @@ use_both_hosts() {
 	[[ $MODE != ib ]] || expect_match 'weft_a.*weft_b|weft_b.*weft_a' "$(iblinkinfo)"
 }
 
-in_session() {
-	at_exit leave_session
-	MODE=$1 "$TOP/tests/guest/session" "$(declare -f use_both_hosts); stop_at_errors; use_both_hosts"
+# reach_every_host HOST...: these must be all, and their links must have the MTU that was asked for.
+reach_every_host() {
+	local host
+
+	[[ $(ls "$HOST_NAMES") == "$(printf '%s\n' "$@")" ]] || fail "the hosts are $(ls "$HOST_NAMES")"
+	for host; do
+		expect_match "^$MTU\$" "$(ssh "root@${IP4[$host]}" cat /sys/class/net/eth0/mtu)"
+		SERVER=$host cm_pair rping '-s -a' '-c -a' -V -C 2
+	done
 }
 
-ONCE=1 testcase roce in_session roce
-LONG=1 TIMEOUT=120 testcase ib in_session ib
-LONG=1 testcase iwarp in_session iwarp
+jumbo_frames() {
+	reach_every_host a
+	expect_match 'active_mtu:\s+4096' "$(ibv_devinfo)"
+}
+
+ONCE=1 testcase roce in_session use_both_hosts
+MODE=ib LONG=1 TIMEOUT=120 testcase ib in_session use_both_hosts
+MODE=iwarp LONG=1 testcase iwarp in_session use_both_hosts
+HOSTS=1 MTU=9000 LONG=1 testcase one-host in_session jumbo_frames
+HOSTS=8 MTU=1280 LONG=1 TIMEOUT=180 testcase eight-hosts in_session reach_every_host {a..h}
+HOSTS=8 MTU=1280 MODE=ib LONG=1 TIMEOUT=240 testcase eight-ib-hosts in_session reach_every_host {a..h}
+HOSTS=3 LONG=1 TIMEOUT=240 testcase open-mpi-ofi in_session open_mpi_recipe 1
+HOSTS=3 LONG=1 TIMEOUT=240 testcase open-mpi-ucx in_session open_mpi_recipe 2

@@ -4,7 +4,8 @@
 # An InfiniBand subnet inside one guest. Each host's eth0 carries the fabric, at
 # an address of $UNDERLAY. Its addresses of $IP4 and $IP6 are on IPoIB, as ib0.
 
-declare -A UNDERLAY=([a]=198.51.100.1 [b]=198.51.100.2 [c]=198.51.100.3 [d]=198.51.100.4)
+declare -A UNDERLAY=([a]=198.51.100.1 [b]=198.51.100.2 [c]=198.51.100.3 [d]=198.51.100.4
+	[e]=198.51.100.5 [f]=198.51.100.6 [g]=198.51.100.7 [h]=198.51.100.8)
 # The process IDs of each host's "weft fabric serve", "weft fabric join" and OpenSM.
 declare -A SWITCH=() AGENT=() MANAGER=()
 FABRIC=/run/fabric

@@ -12,4 +12,4 @@ test-downstream: ## check that another project can run its tests with "make run"
 	@scripts/need $(GUEST_PACKAGES) podman crun netavark iptables
 	@$(MAKE) $(SUBMAKE_FLAGS) guest-files KERNELS=$(KERNEL)
 	@BUILD=$(abspath $(BUILD)) KERNELS= KERNEL=$(KERNEL) scripts/test \
-		$(addprefix tests/guest/install/,cached-build downstream)
+		$(addprefix tests/guest/install/,cached-build downstream) tests/guest/session/options
