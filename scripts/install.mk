@@ -7,7 +7,7 @@ DEB_TREE = $(BUILD)/deb/weft-$(VERSION)
 DEB_PACKAGES := $(BUILD_PACKAGES) build-essential debhelper dh-dkms fakeroot
 
 .PHONY: build-packages install install-module install-provider install-tools install-device install-user \
-	install-source install-dkms deb dist conda
+	install-source install-dkms deb dist dist-arm64 conda
 
 build-packages:
 	@scripts/need $(BUILD_PACKAGES)
@@ -92,8 +92,10 @@ deb: ## build Debian packages into build/deb
 
 dist: MACHINE := x86_64
 dist: ## pack "weft run" into build/dist, for any x86-64 Linux with glibc 2.28 (needs micromamba)
+dist-arm64: MACHINE := aarch64
+dist-arm64: ## cross-build that archive for arm64 (needs micromamba)
 
-dist:
+dist dist-arm64:
 	@BUILD=$(abspath $(BUILD)) VERSION=$(VERSION) scripts/dist $(MACHINE) $(SUBMAKE_FLAGS)
 
 conda: dist ## repack that archive as a conda package, in build/conda (needs micromamba)

@@ -13,7 +13,7 @@ run_dist_cases = BUILD=$(DIST_TEST) LOGS=$(abspath $(BUILD))/logs/$@ KERNELS= NA
 	ARCHIVE=$(call archive_for,$(2)) TESTS='$(or $(value TESTS),$(3))' scripts/test
 DIST_CASES := $(CURDIR)/tests/dist/cases
 
-.PHONY: test-dist test-action test-conda
+.PHONY: test-dist test-dist-arm64 test-action test-conda
 
 test-dist: dist ## test that archive on glibc 2.28, and on an old and a new Debian (needs micromamba)
 	@scripts/need mmdebstrap bubblewrap busybox-static binutils gcc procps iproute2 jq ibverbs-utils \
@@ -25,6 +25,11 @@ test-dist: dist ## test that archive on glibc 2.28, and on an old and a new Debi
 	@rm -rf $(DIST_TEST)/user && mkdir $(DIST_TEST)/user
 	@tar -xf $(call archive_for,x86_64) -C $(DIST_TEST)/user --strip-components=1
 	@$(call run_dist_cases,$(DIST_CASES):$(NATIVE_CASES),x86_64,/(archive|programs|sysfs)/)
+
+test-dist-arm64: dist-arm64 ## test the archive for arm64, in a guest (needs micromamba)
+	@scripts/need binutils iproute2 kmod xz-utils busybox-static qemu-system-arm
+	@scripts/foreign-system arm64 >/dev/null
+	@$(call run_dist_cases,$(DIST_CASES),aarch64,/arm64) tests/dist/arm64-guest
 
 test-action: dist ## test the GitHub Action, and the lines for other kinds of CI (needs micromamba)
 	@scripts/need $(BUILD_PACKAGES) mmdebstrap bubblewrap git iproute2 python3-yaml ibverbs-utils \
