@@ -165,6 +165,28 @@ std::map<uint32_t, std::string> RdmaNetlink::interfaces(uint32_t index) {
     return interfaces;
 }
 
+std::map<std::string, uint64_t> RdmaNetlink::counters(uint32_t index) {
+    const NetlinkMessage request = request_for(RDMA_NLDEV_CMD_STAT_GET, 0);
+    std::map<std::string, uint64_t> counters;
+
+    check_netlink(nla_put_u32(request.get(), RDMA_NLDEV_ATTR_DEV_INDEX, index));
+    check_netlink(nla_put_u32(request.get(), RDMA_NLDEV_ATTR_PORT_INDEX, 1));
+    execute(request, [&](nlmsghdr* reply) {
+        for (const nlattr* entry :
+             children_of(nlmsg_find_attr(reply, 0, RDMA_NLDEV_ATTR_STAT_HWCOUNTERS))) {
+            const auto field = [entry](int type) {
+                return nla_find(static_cast<nlattr*>(nla_data(entry)), nla_len(entry), type);
+            };
+            const nlattr* name = field(RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_NAME);
+            const nlattr* value = field(RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_VALUE);
+
+            if (name && value)
+                counters[nla_get_string(name)] = nla_get_u64(value);
+        }
+    });
+    return counters;
+}
+
 std::vector<QueuePair> RdmaNetlink::queue_pairs(uint32_t index) {
     const NetlinkMessage request = request_for(RDMA_NLDEV_CMD_RES_QP_GET, NLM_F_DUMP);
     std::map<uint32_t, std::string> commands;

@@ -40,6 +40,8 @@ public:
     // By port, the interfaces of a device that are in this namespace.
     std::map<uint32_t, std::string> interfaces(uint32_t index);
     std::vector<QueuePair> queue_pairs(uint32_t index);
+    // Those of its first port. sysfs has them only in the device's own RDMA namespace.
+    std::map<std::string, uint64_t> counters(uint32_t index);
 
 private:
     void execute(const NetlinkMessage& request, std::function<void(nlmsghdr*)> on_reply = {});

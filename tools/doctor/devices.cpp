@@ -9,6 +9,7 @@
 
 #include "../admin/netns.h"
 #include "../admin/persistent.h"
+#include "../admin/rdma_netlink.h"
 #include "../admin/text.h"
 #include "../run/library.h"
 #include "doctor.h"
@@ -59,23 +60,32 @@ void check_persistent(Report& report) {
     }
 }
 
+bool has_had_faults(const Device& device) {
+    admin::RdmaNetlink netlink;
+    const auto indices = netlink.devices();
+    const auto found = indices.find(device.name());
+
+    return found != indices.end() && netlink.counters(found->second)["injected_faults"];
+}
+
 void check_state(Report& report, const Device& device) {
     const std::string state = device.state();
     const std::string finding =
         fmt::format("{} on {} is {}", device.name(), device.interface(), state);
+    const auto fail = [&](const std::string& fix) {
+        report.fail("device", finding, or_clear_faults(device, fix));
+    };
 
     if (state == "ACTIVE")
         report.ok("device", finding);
     else if (!device.is_infiniband())
-        report.fail("device", finding,
-                    fmt::format("check its cable, and run: sudo ip link set {} up",
-                                admin::shell_quoted(device.interface())));
+        fail(fmt::format("check its cable, and run: sudo ip link set {} up",
+                         admin::shell_quoted(device.interface())));
     else if (state == "DOWN")
-        report.fail("device", finding,
-                    fmt::format("run: sudo weft fabric join {} SWITCH --key-file FILE",
-                                admin::shell_quoted(device.name())));
+        fail(fmt::format("run: sudo weft fabric join {} SWITCH --key-file FILE",
+                         admin::shell_quoted(device.name())));
     else
-        report.fail("device", finding, "run opensm on a member of the fabric");
+        fail("run opensm on a member of the fabric");
 }
 
 // Many programs take index 0 unless told otherwise.
@@ -110,6 +120,15 @@ void check_first_gid(Report& report, const Device& device) {
 }
 
 }  // namespace
+
+std::string or_clear_faults(const Device& device, const std::string& fix) {
+    // Under "weft run", each process has only the faults that its own command line gives.
+    if (run::is_preloaded() || !has_had_faults(device))
+        return fix;
+    return fmt::format(
+        "an injected fault may be in force, which \"sudo weft fault {} clear\" ends; otherwise {}",
+        admin::shell_quoted(device.name()), fix);
+}
 
 void check_port(Report& report, const Device& device) {
     check_state(report, device);

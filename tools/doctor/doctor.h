@@ -29,6 +29,10 @@ private:
     unsigned int failures_ = 0;
 };
 
+// For a failure that an injected fault could have caused. A device does not tell whether one is
+// still in force, so on a device that has had any, this puts clearing them before the fix.
+std::string or_clear_faults(const admin::Device& device, const std::string& fix);
+
 void check_kernel(Report& report);
 void check_devices(Report& report, const Devices& devices);
 void check_port(Report& report, const admin::Device& device);

@@ -87,13 +87,15 @@ void report_nat(Report& report, const Peer& peer, const Echo& sent, const Echo& 
 }
 
 // A Weft device answers a query even through a NAT.
-void explain_silence(Report& report, const Peer& peer, const std::string& device) {
+void explain_silence(Report& report, const Peer& peer, const admin::Device& device) {
     const uint16_t port = roce_port();
     UdpProbe probe(peer.address, port);
     const int result = probe.exchange(build_query());
     const auto seen = result ? std::nullopt : parse_answer(probe.reply());
     const auto fail = [&](const std::string& reason, const std::string& fix) {
-        report.fail("peer", fmt::format("{} does not answer {}{}", peer.name, device, reason), fix);
+        report.fail("peer",
+                    fmt::format("{} does not answer {}{}", peer.name, device.name(), reason),
+                    or_clear_faults(device, fix));
     };
     const std::string open_port = fmt::format("let UDP {} pass both ways, with no NAT", port);
     const std::string add_device =
@@ -152,14 +154,15 @@ void check_peer(Report& report, const std::string& name) {
     const bool is_roce = device && device->is_roce();
     const size_t mtu = attempt.mtu();
     const bool is_answered = attempt.is_answered();
+    const std::string open_fabric = "let the fabric's UDP pass between its members, with no NAT";
 
     if (is_answered)
         report.ok("peer", fmt::format("{} answers {}", name, attempt.device()));
     else if (is_roce)
-        explain_silence(report, peer, attempt.device());
+        explain_silence(report, peer, *device);
     else
         report.fail("peer", fmt::format("{} does not answer {}", name, attempt.device()),
-                    "let the fabric's UDP pass between its members, with no NAT");
+                    device ? or_clear_faults(*device, open_fabric) : open_fabric);
 
     // Only RoCE to another host is left: a fabric refuses a member whose MTU is too small.
     if (!is_roce || attempt.is_to_own_host())

@@ -242,6 +242,17 @@ blocked_port() {
 	finds peer 'no RDMA device here has a way' 'ip route get' on a weft doctor 203.0.113.1
 }
 
+injected_faults() {
+	two_hosts
+	on a weft fault weft_a lose=100%
+	finds peer 'does not answer weft_a' 'weft fault weft_a clear' on a weft doctor "${IP4[b]}"
+	on b weft fault weft_b port=down
+	finds device 'weft_b on eth0 is DOWN' 'weft fault weft_b clear' on b "${AS_NOBODY[@]}" weft doctor
+	on a weft fault weft_a clear
+	on b weft fault weft_b clear
+	exits 0 'ok +peer ' on a weft doctor "${IP4[b]}"
+}
+
 path_mtu() {
 	MTU=9000 two_hosts
 	ip -n b link set eth0 mtu 1500
@@ -260,4 +271,5 @@ LONG=1 testcase pci-card pci_card
 EXTRA=1 testcase rdma-max rdma_max
 ONCE=1 testcase libfabric libfabric
 LONG=1 testcase blocked-port blocked_port
+EXTRA=1 testcase injected-faults injected_faults
 EXTRA=1 testcase path-mtu path_mtu
