@@ -19,7 +19,7 @@
 
 /* The firmware's version is Weft's own, as in dkms.conf. */
 #define WEFT_MAJOR_VERSION	0
-#define WEFT_MINOR_VERSION	1
+#define WEFT_MINOR_VERSION	2
 #define WEFT_PATCH_VERSION	0
 #define WEFT_FIRMWARE_VERSION	(1ULL * WEFT_MAJOR_VERSION << 32 | WEFT_MINOR_VERSION << 16 | \
 				 WEFT_PATCH_VERSION)

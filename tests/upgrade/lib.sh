@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 #
-# Switches a guest between two builds, "released" and "current", one part at a time. Both may
-# report the same version, so each switch proves by content which build is now in use.
+# Switches a guest between two builds, "released" and "current", one part at a time. Each switch
+# proves by content which build is now in use.
 
 # shellcheck source=tests/guest/admin/lib.sh
 source "$TOP/tests/guest/admin/lib.sh"
