@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-# shellcheck shell=bash disable=SC2034
+# shellcheck shell=bash disable=SC2034,SC2153
 #
 # Hosts with rxe's devices, and nothing of Weft. rxe works only in the first network namespace,
 # so every host is another name for that.
@@ -34,7 +34,7 @@ rxe_hosts() {
 	add_switch
 	for host; do
 		ip netns attach "$host" 1
-		INTERFACE[$host]=eth$((index++)) DEVICE[$host]=weft_$host
+		INTERFACE["$host"]=eth$((index++)) DEVICE["$host"]=weft_$host
 		plug_into_switch "$host"
 		configure_interface "$host"
 		rdma link add "weft_$host" type rxe netdev "${INTERFACE[$host]}"
