@@ -56,9 +56,11 @@ PrivateFd squat(int number) {
     const int length = std::snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1,
                                      "weft/%d/%u/daemon/%d", kLocalProtocol, geteuid(), number);
 
-    EXPECT_EQ(bind(socket.get(), reinterpret_cast<sockaddr*>(&address),
-                   offsetof(sockaddr_un, sun_path) + 1 + length),
-              0);
+    // A process that is exiting may still hold the name.
+    EXPECT_TRUE(eventually([&] {
+        return !bind(socket.get(), reinterpret_cast<sockaddr*>(&address),
+                     offsetof(sockaddr_un, sun_path) + 1 + length);
+    }));
     return socket;
 }
 

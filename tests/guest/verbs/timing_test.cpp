@@ -58,8 +58,11 @@ struct Timing : TwoHosts {
 };
 
 TEST_F(Timing, TimestampIsWhenTheCompletionCame) {
+    // In strict mode, the receive can complete after the send.
+    check(ibv_req_notify_cq(cq->get(), 0), "ibv_req_notify_cq");
     const uint64_t before = clock_of(b);
     send();
+    take_event();
     const uint64_t after = clock_of(b);
     ibv_poll_cq_attr options{};
 
