@@ -48,6 +48,7 @@ struct weft_port {
 	/* These two follow the injector, and change under its lock. */
 	struct weft_injector *active_injector;
 	bool is_held_down;
+	bool refuses_mads;			/* on QP 1, once its interface has gone */
 	u32 mtu;				/* the active one, in payload bytes */
 	u16 pkeys[WEFT_MAX_PKEYS];		/* RoCE has only the first */
 

@@ -88,13 +88,15 @@ static void subnet_change_link(struct weft_subnet *subnet, enum weft_link_state 
 }
 
 /*
- * The RDMA core must first hear that the port is down. Otherwise it spends 15 s trying to
- * leave multicast groups through an SA that it cannot reach.
+ * The RDMA core waits for its queries to an SA that it can no longer reach, up to 15 s to leave
+ * a multicast group. It gives one up when it cannot send it again, and starts no more once it
+ * has heard that the port is down.
  */
 static void subnet_removal_work(struct work_struct *work)
 {
 	struct weft_subnet *subnet = container_of(work, struct weft_subnet, removal);
 
+	WRITE_ONCE(subnet->port->refuses_mads, true);
 	weft_subnet_set_link(subnet, WEFT_LINK_DOWN);
 	flush_workqueue(ib_wq);
 	ib_unregister_device_queued(subnet->ib);

@@ -147,6 +147,10 @@ int weft_post_send(struct ib_qp *ib, const struct ib_send_wr *wr, const struct i
 		*bad_wr = wr;
 		return -EINVAL;
 	}
+	if (ib->qp_type == IB_QPT_GSI && READ_ONCE(qp->endpoint->port->refuses_mads)) {
+		*bad_wr = wr;
+		return -ENODEV;
+	}
 
 	spin_lock_irqsave(&qp->send_post_lock, flags);
 	for (tail = ring->control->tail; wr; wr = wr->next, tail++) {

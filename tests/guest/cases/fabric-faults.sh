@@ -322,6 +322,24 @@ removal() {
 	wait_for manager_forgot weft_b
 }
 
+# manager_has_group MGID_END
+manager_has_group() {
+	[[ $(diag saquery -g) == *"$1"* ]]
+}
+
+# One group is being left and another joined, and neither query will get an answer.
+removal_amid_queries() {
+	subnet_hosts a b
+	ip -n b address add 239.1.2.3/32 dev ib0 autojoin
+	wait_for manager_has_group ::f01:203
+	kill -STOP "${MANAGER[a]}"
+	ip -n b address delete 239.1.2.3/32 dev ib0
+	ip -n b address add 239.1.2.4/32 dev ib0 autojoin
+	CLIENT=b SERVER=a removed_by ip -n b link delete eth0
+	kill -CONT "${MANAGER[a]}"
+	wait_for manager_forgot weft_b
+}
+
 LONG=1 TIMEOUT=180 testcase switch-restarts switch_restarts
 ONCE=1 TIMEOUT=120 testcase refusals refusals
 LONG=1 testcase two-ip-versions name_with_two_versions
@@ -333,3 +351,4 @@ LONG=1 TIMEOUT=120 testcase unprivileged-senders unprivileged_senders
 LONG=1 TIMEOUT=120 testcase bad-packets bad_packets
 LONG=1 TIMEOUT=120 testcase link-delete removal rdma link delete weft_b
 LONG=1 TIMEOUT=120 testcase interface-delete removal ip -n b link delete eth0
+LONG=1 TIMEOUT=120 testcase delete-amid-queries removal_amid_queries
