@@ -80,10 +80,8 @@ static int iwarp_set_qp_state(struct weft_endpoint *endpoint, enum ib_qp_state t
 	case IB_QPS_RTS:
 		return from == IB_QPS_RTS ? 0 : -EINVAL;
 	case IB_QPS_SQD:
-		if (weft_qp_can_send(&endpoint->qp)) {
-			weft_connection_schedule(weft_connection_of(endpoint));
+		if (weft_qp_can_send(&endpoint->qp))
 			break;
-		}
 		attr.qp_state = IB_QPS_ERR;
 		fallthrough;
 	case IB_QPS_ERR:
@@ -95,6 +93,9 @@ static int iwarp_set_qp_state(struct weft_endpoint *endpoint, enum ib_qp_state t
 	}
 
 	weft_qp_modify(&endpoint->qp, &attr, IB_QP_STATE);
+	/* Only now, since the work item reads the state without the tasks' locks. */
+	if (attr.qp_state == IB_QPS_SQD)
+		weft_connection_schedule(weft_connection_of(endpoint));
 	if (to == IB_QPS_RESET) {
 		weft_endpoint_set_path(endpoint, NULL, NULL);
 		weft_verbs_qp_discard_completions(endpoint->owner);
