@@ -8,6 +8,7 @@
 #include "crc/choice.h"
 #include "link/iwarp/connection.h"
 #include "link/iwarp/counters.h"
+#include "link/iwarp/removal.h"
 #include "link/links.h"
 #include "port/namespace.h"
 #include "port/pages.h"
@@ -93,6 +94,7 @@ static const struct {
 	{ weft_pool_init, weft_pool_exit },
 	{ weft_fault_init, weft_fault_exit },
 	{ weft_connection_init, weft_connection_exit },
+	{ weft_removal_init, weft_removal_exit },
 	{ weft_namespace_init, weft_namespace_exit },
 	{ weft_parent_init, weft_parent_exit },
 	{ weft_netdev_init, weft_netdev_exit },
@@ -137,4 +139,4 @@ MODULE_LICENSE("Dual BSD/GPL");
 MODULE_ALIAS_RDMA_LINK("weft");
 MODULE_ALIAS_RDMA_LINK("weft_ib");
 MODULE_ALIAS_RDMA_LINK("weft_iw");
-MODULE_SOFTDEP("post: rdma_ucm ib_umad");
+MODULE_SOFTDEP("pre: rdma_cm post: rdma_ucm ib_umad");

@@ -65,11 +65,11 @@ struct net_device *weft_compat_get_netdev(struct net_device *netdev)
 }
 
 /*
- * A driver is not told that its device is being removed until every client has released it.
+ * Weft is not told that its device is being removed until every newer client has released it.
  * The removal holds unregistration_lock throughout. The exit of any namespace takes that
  * lock too, but briefly, so the caller must see it held for a while.
  *
- * Guarded by "iwarp/removal-while-nvme-connects".
+ * No case guards this. If it never held, such a removal would wait for a handshake's timeout.
  */
 bool weft_compat_device_may_be_leaving(struct ib_device *ib)
 {

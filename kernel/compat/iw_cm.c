@@ -82,6 +82,28 @@ void weft_compat_watch_established(struct iw_cm_id *id, struct weft_event_waiter
 	intercept_next_event(id, waiter, forward_established_event);
 }
 
+static int forward_reply_event(struct iw_cm_id *id, struct iw_cm_event *event)
+{
+	struct weft_event_waiter *waiter = id->provider_data;
+	int err;
+
+	id->provider_data = NULL;
+	id->cm_handler = waiter->handler;
+	err = id->cm_handler(id, event);
+	complete(&waiter->handled);
+	return err;
+}
+
+/*
+ * iw_cm never drops a reply, since it lets nothing destroy a cm_id that awaits one.
+ *
+ * Guarded by "iwarp/removal-while-nvme-connects".
+ */
+void weft_compat_watch_reply(struct iw_cm_id *id, struct weft_event_waiter *waiter)
+{
+	intercept_next_event(id, waiter, forward_reply_event);
+}
+
 /*
  * A close event carries private data in its two address fields, which it does not need.
  * iw_cm copies no private data for a close, and may drop the event without delivering it, so

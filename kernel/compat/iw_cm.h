@@ -22,6 +22,9 @@ bool weft_compat_is_proxy_qp(const struct ib_qp *qp);
 void weft_compat_watch_established(struct iw_cm_id *id, struct weft_event_waiter *waiter);
 iw_cm_handler weft_compat_withhold_reply(struct iw_cm_id *id, struct weft_event_waiter *waiter);
 
+/* Completes @waiter once rdma_cm's handler has returned from the next event. */
+void weft_compat_watch_reply(struct iw_cm_id *id, struct weft_event_waiter *waiter);
+
 /* One of these two follows a reply that was withheld. */
 void weft_compat_deliver_reply(struct iw_cm_id *id, iw_cm_handler handler,
 			       struct iw_cm_event *reply);

@@ -73,6 +73,21 @@ struct weft_connection *weft_connection_find(const struct weft_port *port, unsig
 	return connection;
 }
 
+/* @act may sleep, and may be given a connection that has ended. */
+void weft_connection_for_each(const struct weft_port *port, void (*act)(struct weft_connection *))
+{
+	struct weft_connection *connection;
+	unsigned long number;
+
+	xa_for_each(&connections, number, connection) {
+		connection = weft_connection_find(port, number);
+		if (connection) {
+			act(connection);
+			weft_connection_put(connection);
+		}
+	}
+}
+
 void weft_connection_set_phase(struct weft_connection *connection, enum weft_phase phase,
 			       unsigned long timeout)
 {

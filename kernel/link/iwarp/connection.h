@@ -90,6 +90,7 @@ void weft_connection_exit(void);
 struct weft_connection *weft_connection_create(struct weft_port *port, struct socket *socket,
 					       enum weft_phase phase);
 struct weft_connection *weft_connection_find(const struct weft_port *port, unsigned long number);
+void weft_connection_for_each(const struct weft_port *port, void (*act)(struct weft_connection *));
 void weft_connection_put(struct weft_connection *connection);
 void weft_connection_unlock(struct weft_connection *connection);
 void weft_connection_schedule(struct weft_connection *connection);

@@ -167,6 +167,24 @@ int weft_handshake_connect(struct weft_port *port, struct iw_cm_id *id,
 	return err;
 }
 
+/* If a kernel user awaits this connection's reply, fails it, and waits until the user knows. */
+void weft_handshake_cancel_kernel_connect(struct weft_connection *connection)
+{
+	struct weft_event_waiter waiter;
+	bool is_awaited;
+
+	mutex_lock(&connection->lock);
+	is_awaited = connection->phase <= WEFT_AWAITING_REPLY && !connection->is_established;
+	if (is_awaited) {
+		weft_compat_watch_reply(connection->id, &waiter);
+		handshake_fail(connection, -ECONNABORTED);
+	}
+	weft_connection_unlock(connection);
+
+	if (is_awaited)
+		wait_for_completion(&waiter.handled);
+}
+
 static bool handshake_device_is_leaving(struct weft_connection *connection)
 {
 	bool may_be_leaving = weft_compat_device_may_be_leaving(connection->id->device);
@@ -179,7 +197,8 @@ static bool handshake_device_is_leaving(struct weft_connection *connection)
 
 /*
  * Until the reply comes, iw_cm lets nothing destroy a kernel user's cm_id, not even the
- * device's removal. The driver is not told of the removal either, so it has to poll.
+ * device's removal. A user that hears of the removal before removal.c does may wait for its
+ * cm_id at once, so this has to poll.
  */
 static bool handshake_is_cancelled(struct weft_connection *connection)
 {

@@ -210,6 +210,20 @@ removal_while_nvme_connects() {
 	! wait $client || fail "a connection was made"
 }
 
+removal_while_nvme_reconnects() {
+	local start
+
+	set_up
+	connect --reconnect-delay 1
+	rm "$TARGET_PORT/subsystems/$NQN"
+	ip netns exec b busybox nc -l -p 4420 -e sh -c 'cat >/run/mpa-request' &
+	wait_for has_mpa_request
+
+	start=$SECONDS
+	rdma link delete weft_a
+	((SECONDS - start <= 5 * SLOWDOWN)) || fail "the removal took $((SECONDS - start)) s"
+}
+
 # The socket must be bound to the VLAN that has the address, and not to the device's card.
 vlan_above_device() {
 	local host
@@ -267,6 +281,7 @@ LONG=1 TIMEOUT=120 testcase network network
 LONG=1 TIMEOUT=90 testcase dead-peer dead_peer
 LONG=1 TIMEOUT=120 testcase removal removal
 LONG=1 TIMEOUT=120 testcase removal-while-nvme-connects removal_while_nvme_connects
+LONG=1 TIMEOUT=120 testcase removal-while-nvme-reconnects removal_while_nvme_reconnects
 LONG=1 testcase vlan-above-device vlan_above_device
 LONG=1 TIMEOUT=180 testcase races between_hosts faults_test "$IWARP_RACES"
 LONG=1 TIMEOUT=120 testcase churn between_hosts churn 200
