@@ -220,8 +220,9 @@ port_is() {
 remove_hosts() {
 	local path
 
+	# A device whose interface has gone is already being removed.
 	for path in /sys/class/infiniband/*; do
-		[[ ! -e $path ]] || rdma link delete "${path##*/}" || return
+		[[ ! -e $path ]] || rdma link delete "${path##*/}" || wait_for test ! -e "$path"
 	done
 	for path in /sys/class/net/veth_*; do
 		[[ ! -e $path ]] || { ip link delete "${path##*/}" && restore_routing_rules; } || return
