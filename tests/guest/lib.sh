@@ -24,6 +24,11 @@ fail() {
 	exit 1
 }
 
+# linux_is SERIES: such as 6.1.
+linux_is() {
+	[[ $(uname -r) == "$1".* ]]
+}
+
 # Makes any failing command end the script, and say where it stands.
 stop_at_errors() {
 	set -Eeuo pipefail

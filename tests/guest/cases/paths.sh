@@ -52,6 +52,15 @@ over_wireguard() {
 	"${@:2}"
 }
 
+# In Linux 6.1, rdma_cm finds an iWARP device by its MAC address, and the tunnel has none.
+iwarp_in_tunnel() {
+	if linux_is 6.1; then
+		rping_is_refused 'rdma_bind_addr: No such device' -s -a "${IP4[a]}"
+	else
+		run_rping
+	fi
+}
+
 busy_queues() {
 	tc -n a -s -json qdisc show dev eth0 | jq '[.[] | select(.kind == "pfifo" and .bytes > 100000)] | length'
 }
@@ -94,7 +103,7 @@ LONG=1 TIMEOUT=120 testcase doctor diagnoses weft weft
 LONG=1 TIMEOUT=120 FAMILY=6 testcase doctor-ipv6 diagnoses weft weft
 LONG=1 TIMEOUT=180 testcase doctor-run diagnoses run run
 LONG=1 MODE=iwarp testcase nat-iwarp iwarp_behind_nat
-LONG=1 MODE=iwarp testcase wireguard-iwarp over_wireguard weft run_rping
+LONG=1 MODE=iwarp testcase wireguard-iwarp over_wireguard weft iwarp_in_tunnel
 LONG=1 TIMEOUT=120 testcase wireguard-run over_wireguard run run_rping
 LONG=1 testcase 80-ms long_path
 ONCE=1 testcase one-queue one_queue

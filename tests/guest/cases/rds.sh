@@ -28,7 +28,7 @@ set_up() {
 # leaks the connections that were open, so they have to go first, with their devices.
 tear_down() {
 	[[ ! -d /sys/module/rds_tcp ]] || return
-	if [[ $(uname -r) != 6.* ]]; then
+	if ! linux_is 6; then
 		rdma link delete "${DEVICE[a]}" && rdma link delete "${DEVICE[b]}" && rmmod rds_rdma rds
 	else
 		rmmod rds_rdma rds && has_no_connections a && has_no_connections b

@@ -68,7 +68,9 @@ rare_memory() {
 	impaired_hosts packets loss 5%
 	set_device b dmabuf 1
 	sysctl -q vm.nr_hugepages=1
-	verbs_test 'Dmabuf*:Migration.*'
+	verbs_test 'Migration.*'
+	# Debian builds that kernel without udmabuf.
+	linux_is 6.1 || verbs_test 'Dmabuf*'
 	sysctl -q vm.nr_hugepages=0
 }
 

@@ -34,3 +34,11 @@ wireguard_tunnel() {
 			allowed-ips 0.0.0.0/0,::/0
 	done
 }
+
+# rping_is_refused REGEX OPTION...: on host a, with an error that a timeout would not give.
+rping_is_refused() {
+	local output
+
+	! output=$(on a rping -C 1 "${@:2}" 2>&1) || fail "rping ${*:2} worked"
+	expect_match "$1" "$output"
+}
