@@ -232,9 +232,19 @@ refusals() {
 	has_logged agent-a 'has been removed'
 }
 
+# has_route_to HOST PEER: until its agent has added one, a host sends through the switch.
+has_route_to() {
+	local before
+
+	before=$(counter "weft_$1" tx_to_switch)
+	smpquery -C "weft_$1" nodeinfo "$(port_value "$2" lid)" >/dev/null &&
+		(($(counter "weft_$1" tx_to_switch) == before))
+}
+
 # Host c keeps its tables, but the others have been told that it is gone.
 non_members() {
 	bare_subnet a b c
+	wait_for has_route_to c b
 	kill -STOP "${AGENT[c]}"
 	wait_for has_logged switch-a 'has fallen silent'
 	wait_for manager_forgot weft_c
@@ -332,6 +342,8 @@ removal_amid_queries() {
 	subnet_hosts a b
 	ip -n b address add 239.1.2.3/32 dev ib0 autojoin
 	wait_for manager_has_group ::f01:203
+	# The hosts share a kernel, in which a's query for the SA's class would hold up any removal.
+	wait_for is_quiet
 	kill -STOP "${MANAGER[a]}"
 	ip -n b address delete 239.1.2.3/32 dev ib0
 	ip -n b address add 239.1.2.4/32 dev ib0 autojoin
