@@ -270,7 +270,13 @@ struct Migration : Paging {
         return entries;
     }
 
+    static void compact() {
+        ASSERT_TRUE(std::ofstream("/proc/sys/vm/compact_memory") << 1 << std::flush);
+    }
+
     void scatter() const {
+        // Otherwise a large page cache can lie below these pages, and take all of their holes.
+        compact();
         madvise(region.mapping.get(), size, MADV_NOHUGEPAGE);
         check(advise(region.at(0, size), IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE), "ibv_advise_mr");
         for (size_t offset = page_size; offset < size; offset += stride * page_size)
@@ -283,7 +289,7 @@ struct Migration : Paging {
 TEST_F(Migration, WriteReachesTheNewPage) {
     scatter();
     const std::vector<uint64_t> before = frames();
-    ASSERT_TRUE(std::ofstream("/proc/sys/vm/compact_memory") << 1 << std::flush);
+    compact();
     const std::vector<uint64_t> after = frames();
     int moved = 0;
 
