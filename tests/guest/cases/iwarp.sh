@@ -192,36 +192,41 @@ has_mpa_request() {
 	[[ -s /run/mpa-request ]]
 }
 
-# Unlike a program, a kernel user keeps its QP, and would wait a minute for the silent peer.
-removal_while_nvme_connects() {
-	local client start
-
-	first_namespace_hosts
-	start_initiator
+# An earlier case's request must not pass for a new one.
+start_silent_target() {
+	rm -f /run/mpa-request
 	ip netns exec b busybox nc -l -p 4420 -e sh -c 'cat >/run/mpa-request' &
-	wait_for has_tcp_listener_on 4420
-	nvme connect -t rdma -a "${IP4[b]}" -n "$NQN" &
-	client=$!
-	wait_for has_mpa_request
+}
 
+# Unlike a program, a kernel user keeps its QP, and would wait a minute for the silent peer.
+remove_device_in_handshake() {
+	local start
+
+	wait_for has_mpa_request
 	start=$SECONDS
 	rdma link delete weft_a
 	((SECONDS - start <= 5 * SLOWDOWN)) || fail "the removal took $((SECONDS - start)) s"
+}
+
+removal_while_nvme_connects() {
+	local client
+
+	first_namespace_hosts
+	start_initiator
+	start_silent_target
+	wait_for has_tcp_listener_on 4420
+	nvme connect -t rdma -a "${IP4[b]}" -n "$NQN" &
+	client=$!
+	remove_device_in_handshake
 	! wait $client || fail "a connection was made"
 }
 
 removal_while_nvme_reconnects() {
-	local start
-
 	set_up
 	connect --reconnect-delay 1
 	rm "$TARGET_PORT/subsystems/$NQN"
-	ip netns exec b busybox nc -l -p 4420 -e sh -c 'cat >/run/mpa-request' &
-	wait_for has_mpa_request
-
-	start=$SECONDS
-	rdma link delete weft_a
-	((SECONDS - start <= 5 * SLOWDOWN)) || fail "the removal took $((SECONDS - start)) s"
+	start_silent_target
+	remove_device_in_handshake
 }
 
 # The socket must be bound to the VLAN that has the address, and not to the device's card.
