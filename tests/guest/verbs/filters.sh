@@ -10,6 +10,8 @@ BY_NAME='Huge.*:ThreeHosts.*:Dmabuf*:Flush.*:Migration.*:Backlog.*'
 # The verbs that few software devices have, as far as they must succeed on a bad link.
 RARE_VERBS='Paging.*:PagedTransport.*/Rc:XrcMix.*:Xrc.Another*:DeviceMemory.Carries*:ParentDomain.*'
 RARE_VERBS+=':Import.*:Timing.*:AtomicWrite.IsExecuted*:State.Drained*/Rc*'
+# A QP that refuses a request sends its NAK only once, so these need a link that loses nothing.
+RARE_VERBS+='-Paging.ImplicitRegionExcludes*:Paging.UnmappedTarget*:DeviceMemory.CarriesNothing*'
 # These are about how the module pins and fetches pages, and about using another process's region.
 MODULE_ONLY='SlowPage.*:StuckPages.*:Paging.SparseRegionNeedsNoLockedMemory:Paging.PrefetchCanBeKilled'
 MODULE_ONLY+=':Import.AnotherProcess*'

@@ -58,6 +58,11 @@ TEST_F(DeviceMemory, CarriesData) {
     transfer(far, near,
              {{.local = {far.at(0, span).with_key(mr->lkey).with_address(0)},
                .remote = {near.at(0, span)}}});
+}
+
+TEST_F(DeviceMemory, CarriesNothingPastItsEnd) {
+    const auto mr = own(cover(64, span + 8), "ibv_reg_dm_mr");
+
     expect_failure({.opcode = IBV_WR_RDMA_READ,
                     .local = {near.at(0, 8)},
                     .remote = {far.at(0, 8).with_key(mr->rkey).with_address(span + 1)}},

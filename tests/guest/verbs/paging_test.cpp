@@ -125,9 +125,14 @@ TEST_F(Paging, ImplicitRegionCoversWhatIsMappedLater) {
     run({{.opcode = IBV_WR_RDMA_WRITE,
           .local = {near.at(0, 9000)},
           .remote = {later.at(5, 9000).with_key(all->rkey)}}});
+}
+
+TEST_F(Paging, ImplicitRegionExcludesTheKernel) {
+    const auto all = own(ibv_reg_mr(b.pd.get(), nullptr, SIZE_MAX, paged_access), "ibv_reg_mr");
+
     expect_failure({.opcode = IBV_WR_RDMA_READ,
                     .local = {near.at(0, 8)},
-                    .remote = {later.at(0, 8).with_key(all->rkey).with_address(~uint64_t{0xfff})}},
+                    .remote = {far.at(0, 8).with_key(all->rkey).with_address(~uint64_t{0xfff})}},
                    IBV_WC_REM_ACCESS_ERR);
 }
 
