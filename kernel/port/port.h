@@ -67,6 +67,7 @@ struct weft_port {
 	atomic_t has_warned;			/* of a wrong ingress interface */
 	pid_t registering_pid;			/* the thread that last registered its device */
 	atomic_t connections;			/* iWARP's, until each is destroyed */
+	unsigned long connect_failed_at;	/* in jiffies; see link/iwarp/removal.c */
 
 	/* Guards changes to what follows. Readers use RCU. */
 	struct mutex lock;

@@ -105,12 +105,19 @@ int weft_xrcd_dealloc(struct ib_xrcd *ib, struct ib_udata *udata)
 
 int weft_pd_alloc(struct ib_pd *ib, struct ib_udata *udata)
 {
-	return weft_udata_exchange(udata, NULL, 0) ?:
-	       weft_device_charge(ib->device, WEFT_OBJECT_PD);
+	int err = weft_udata_exchange(udata, NULL, 0) ?:
+		  weft_device_charge(ib->device, WEFT_OBJECT_PD);
+
+	if (!err && !ib->uobject)
+		atomic_inc(&weft_device_of(ib->device)->kernel_pds);
+	return err;
 }
 
 int weft_pd_dealloc(struct ib_pd *ib, struct ib_udata *udata)
 {
 	weft_device_uncharge(ib->device, WEFT_OBJECT_PD);
+	/* Last, since a removal that waits for this goes on once it is zero. */
+	if (!ib->uobject)
+		atomic_dec(&weft_device_of(ib->device)->kernel_pds);
 	return 0;
 }

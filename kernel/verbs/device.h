@@ -35,6 +35,7 @@ struct weft_device {
 	struct weft_port port;
 	struct device *parent;
 	atomic_t objects[WEFT_OBJECT_KINDS];
+	atomic_t kernel_pds;		/* those of its PDs that belong to no program */
 	struct mutex query_lock;	/* guards each QP's "dying", and is held by queries */
 	bool lacks_gid_zero;
 	u16 gid_end;			/* one more than the highest index ever used */

@@ -17,6 +17,7 @@
 
 #include "link/iwarp/cm.h"
 #include "link/iwarp/handshake.h"
+#include "link/iwarp/removal.h"
 #include "link/iwarp/socket.h"
 
 static struct iw_cm_event cm_make_event(const struct weft_connection *connection,
@@ -106,6 +107,14 @@ static void cm_raise_failure_as_close(struct weft_connection *connection, int er
 				    connection->peer.private_length);
 }
 
+/* Only a kernel user is told this way. */
+static void cm_raise_failure_as_reply(struct weft_connection *connection, int error)
+{
+	weft_removal_note_failed_connect(connection->port);
+	if (cm_raise_reply_with_data(connection, error))
+		cm_raise_without_data(connection, IW_CM_EVENT_CONNECT_REPLY, error);
+}
+
 /* @waiter is NULL for a kernel user. */
 void weft_cm_begin_connect(struct weft_connection *connection, struct iw_cm_id *id,
 			   struct weft_event_waiter *waiter)
@@ -170,8 +179,8 @@ void weft_cm_raise_end(struct weft_connection *connection, int error)
 		cm_raise_failure_as_close(connection, error ?: -ECONNABORTED);
 	else if (connection->is_established)
 		cm_raise_without_data(connection, IW_CM_EVENT_CLOSE, 0);
-	else if (cm_raise_reply_with_data(connection, error))
-		cm_raise_without_data(connection, IW_CM_EVENT_CONNECT_REPLY, error);
+	else
+		cm_raise_failure_as_reply(connection, error);
 	connection->id = NULL;
 	id->rem_ref(id);
 }

@@ -7,6 +7,7 @@
 #include "link/iwarp/handshake.h"
 #include "link/iwarp/listener.h"
 #include "link/iwarp/qp.h"
+#include "link/iwarp/removal.h"
 #include "link/iwarp/socket_io.h"
 #include "link/links.h"
 #include "verbs/device.h"
@@ -43,7 +44,12 @@ static int iwarp_query_gid(struct ib_device *ib, u32 port, int index, union ib_g
 
 static int iwarp_connect(struct iw_cm_id *id, struct iw_cm_conn_param *conn_param)
 {
-	return weft_handshake_connect(iwarp_port_of(id->device), id, conn_param);
+	struct weft_port *port = iwarp_port_of(id->device);
+	int err = weft_handshake_connect(port, id, conn_param);
+
+	if (err)
+		weft_removal_note_failed_connect(port);
+	return err;
 }
 
 static int iwarp_accept(struct iw_cm_id *id, struct iw_cm_conn_param *conn_param)

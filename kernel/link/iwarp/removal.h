@@ -3,7 +3,10 @@
 #ifndef WEFT_LINK_IWARP_REMOVAL_H
 #define WEFT_LINK_IWARP_REMOVAL_H
 
+struct weft_port;
+
 int weft_removal_init(void);
 void weft_removal_exit(void);
+void weft_removal_note_failed_connect(struct weft_port *port);
 
 #endif /* WEFT_LINK_IWARP_REMOVAL_H */

@@ -208,17 +208,22 @@ remove_device_in_handshake() {
 	((SECONDS - start <= 5 * SLOWDOWN)) || fail "the removal took $((SECONDS - start)) s"
 }
 
+# The removal races with NVMe's clean-up, and the kernel warns if it wins. Hence the rounds.
 removal_while_nvme_connects() {
 	local client
 
 	first_namespace_hosts
 	start_initiator
-	start_silent_target
-	wait_for has_tcp_listener_on 4420
-	nvme connect -t rdma -a "${IP4[b]}" -n "$NQN" &
-	client=$!
-	remove_device_in_handshake
-	! wait $client || fail "a connection was made"
+	for _ in {1..10}; do
+		start_silent_target
+		wait_for has_tcp_listener_on 4420
+		nvme connect -t rdma -a "${IP4[b]}" -n "$NQN" &
+		client=$!
+		remove_device_in_handshake
+		! wait $client || fail "a connection was made"
+		add_device a weft
+		wait_for host_is_ready a
+	done
 }
 
 removal_while_nvme_reconnects() {
