@@ -42,10 +42,12 @@ data() {
 	expect_key_changes 10 10 0
 }
 
+# qperf's server names a TCP port before it listens there, and its client connects only once.
+# So the two share a CPU, on which the client cannot run until the server waits.
 bandwidth() {
 	set_up
-	start_server qperf
-	expect_match 'bw += +[1-9]' "$(crossing 100 1 qperf -t 1 "${IP4[b]}" rds_bw)"
+	start_server chrt --fifo 1 qperf
+	expect_match 'bw += +[1-9]' "$(crossing 100 1 taskset -c 0 qperf -t 1 "${IP4[b]}" rds_bw)"
 	stop_server
 }
 
