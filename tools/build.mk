@@ -20,11 +20,12 @@ TOOL_CPPFLAGS = $(TOOL_INCLUDES) -DVERSION='"$(VERSION)"' -DPROVIDER_DIR='"$(PRO
 TOOL_LIBS = -Wl,--as-needed $(shell pkgconf --libs $(TOOL_LIBRARIES))
 CXX_SOURCES += $(TOOL_SOURCES)
 
-$(TOOL_OBJECTS): private override CPPFLAGS += $(TOOL_CPPFLAGS)
-lint-tidy/tools/%: private override CPPFLAGS += $(TOOL_CPPFLAGS)
-# Only these get the core's shims, which hide system headers of the same names.
+# Only these get the core's shims, which hide system headers of the same names. The shims
+# come first, since in a cross build pkgconf names the directory of those headers too.
 $(addprefix $(BUILD)/tools/,host.o debug/frames.o doctor/query.o fabric/packet.o) \
 	$(addprefix lint-tidy/tools/,host.cpp debug doctor/query.cpp fabric): private override CPPFLAGS += $(CORE_CPPFLAGS)
+$(TOOL_OBJECTS): private override CPPFLAGS += $(TOOL_CPPFLAGS)
+lint-tidy/tools/%: private override CPPFLAGS += $(TOOL_CPPFLAGS)
 # Nothing in these is hot, and optimising their libraries would take longer than all the rest.
 $(filter-out $(FABRIC_OBJECTS) $(CAPTURE_OBJECTS),$(TOOL_OBJECTS)): private override CXXFLAGS += -O0 -g1
 $(BUILD)/tools/main.o: dkms.conf
